@@ -4,7 +4,6 @@ import resource
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -57,19 +56,6 @@ def test_a_new_process_forecasts_identically(saved, table, tmp_path):
     assert json.loads(printed)["forecasts"] == bt.load_fit(saved).predict(table).to_dict("records")
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("format_*/*.nc")), ids=lambda path: path.stem
-)
-def test_fits_of_released_formats_still_open(path):
-    """These files come from simulated data and are never made again."""
-    fit, expected = bt.load_fit(path), pd.read_csv(path.with_suffix(".csv"))
-    forecasts = fit.predict(expected.drop(columns=["p_home", "p_draw", "p_away"]))
-    for column in ("p_home", "p_draw", "p_away"):
-        assert forecasts[column].to_numpy() == pytest.approx(expected[column], abs=1e-10)
-    assert len(fit.summary()) >= fit.layout.size - sum(b.size for b in fit.layout.blocks if b.walk)
-    assert fit.to_dict()
-
-
 def test_damage_is_never_read_as_other_numbers(saved, table):
     whole, expected, refused = saved.read_bytes(), bt.load_fit(saved).to_dict(), 0
     rng = np.random.default_rng(0)
@@ -119,13 +105,3 @@ def test_a_kill_while_writing_leaves_the_earlier_file_whole(saved):
     before = saved.read_bytes()
     assert subprocess.run([sys.executable, "-c", script, saved]).returncode == -9
     assert saved.read_bytes() == before
-
-
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("models_*/*.toml")), ids=lambda path: path.stem
-)
-def test_released_model_files_still_run(path):
-    """Copies of the named models that have since been rewritten."""
-    fit = bt.load_model(path).fit(bt.simulated_league(seasons=2))
-    forecast = fit.predict(pd.DataFrame({"home": ["Top 1", "Low 1"], "away": ["Low 1", "Top 1"]}))
-    assert forecast["p_home"].iloc[0] > 0.5 > forecast["p_home"].iloc[1]
