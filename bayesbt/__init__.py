@@ -30,14 +30,14 @@ _HOMES = {
     "compare_elpd": "bayes",
     "from_pymc": "bayes",
     "compare": "evaluation",
-    "Report": "report",
-    "make_report": "report",
-    "Season": "seasons",
-    "season": "seasons",
-    "load_tournament": "tournament",
-    "simulate": "tournament",
-    "single_course": "tournament",
-    "standings": "tournament",
+    "Report": "display.report",
+    "make_report": "display.report",
+    "Season": "competition.season",
+    "season": "competition.season",
+    "load_tournament": "competition.formats.loading",
+    "simulate": "competition.simulation.monte_carlo",
+    "single_course": "competition.simulation.single_course",
+    "standings": "competition.standings.result",
 }
 _MODULES = {"datasets": "datasets", "plots": "plots"}
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
 
+from bayesbt._runtime.files import PathLike, shipped_models
 from bayesbt.data import read_matches
 from bayesbt.errors import InputError, unknown
-from bayesbt.files import PathLike, shipped_models
 from bayesbt.spec import ModelSpec
 from bayesbt.spec.toml import checked, decode_toml, read_named
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bayesbt.bayes.pymc_bridge.data import PredictorFunction
     from bayesbt.penalized import Mode
     from bayesbt.penalized.options import Lams
-    from bayesbt.results import Fit, Recipe
+    from bayesbt.results.fit import Fit, Recipe
 
 
 class Model(ModelSpec, frozen=True, kw_only=True):
@@ -309,7 +309,7 @@ def load_fit(path: PathLike) -> "Fit":
         >>> bt.load_fit("fit.nc").teams
         ('Low 1', 'Middle 1', 'Top 1')
     """
-    from bayesbt.results.storage import read_tree
+    from bayesbt.storage.netcdf import read_tree
 
     tree, layout, method = read_tree(path)
     kind: type[Fit]

@@ -13,8 +13,8 @@ from functools import lru_cache, partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from bayesbt._runtime.progress import log, track
 from bayesbt.errors import InputError
-from bayesbt.progress import log, track
 
 if TYPE_CHECKING:
     from collections.abc import Generator

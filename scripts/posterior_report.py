@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 import bayesbt as bt
+from bayesbt._runtime.files import require_writable
 from bayesbt.data import write_csv
-from bayesbt.files import require_writable
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 import bayesbt as bt
 from bayesbt.design.prepare import training_contests
-from bayesbt.dynamics.learning import Forecast, Search, Setting, forecast, settings_to_learn, value_at
-from bayesbt.dynamics.signals import Evidence
-from bayesbt.dynamics.tuning import mismatch, result_bounds, strengths_first
+from bayesbt.ratings.learning import Forecast, Search, Setting, forecast, settings_to_learn, value_at
+from bayesbt.ratings.signals import Evidence
+from bayesbt.ratings.tuning import mismatch, result_bounds, strengths_first
 from bayesbt.spec import ModelSpec, Ratings
 
 PRIOR_WIDTH, SMALL_GAIN = 0.5, 0.1

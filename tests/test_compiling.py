@@ -8,7 +8,7 @@ import pytest
 LOOPS = '''
 from toy import constants
 from toy.constants import Pair, helper
-from bayesbt.compiling import entry
+from bayesbt._runtime.compiling import entry
 
 @entry
 def total(pair):
@@ -17,7 +17,7 @@ def total(pair):
 '''
 CONSTANTS = """
 from typing import NamedTuple
-from bayesbt.compiling import inner
+from bayesbt._runtime.compiling import inner
 
 OFFSET, FACTOR, UNUSED = 1, 10, 7
 

@@ -8,9 +8,9 @@ import sys
 import pytest
 
 import bayesbt as bt
+from bayesbt._runtime.files import cache_directory
 from bayesbt.families import kernel
 from bayesbt.families.poisson import Poisson
-from bayesbt.files import cache_directory
 
 COMMAND = [sys.executable, "-c", "from bayesbt.cli import main; main()"]
 posix = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and POSIX signals")
@@ -36,7 +36,7 @@ def test_output_that_goes_nowhere_leaves_no_traceback(arguments):
 def test_sigterm_during_a_save_keeps_the_old_file_and_no_other(tmp_path):
     program = """
 import signal
-from bayesbt.files import replacing
+from bayesbt._runtime.files import replacing
 with replacing("fit.nc") as scratch:
     scratch.write_text("half")
     signal.raise_signal(signal.SIGTERM)

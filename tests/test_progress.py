@@ -3,8 +3,8 @@ import logging
 
 import pytest
 
-from bayesbt import progress
-from bayesbt.progress import Progress, log, track
+from bayesbt._runtime import progress
+from bayesbt._runtime.progress import Progress, log, track
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """A posterior's draws, stretched about their mean to allow for judges.
 
 The likelihood takes contests as independent, so the draws are too close together if judges have lasting
-tastes. One linear map gives them the sandwich covariance of `bayesbt.judges`, and keeps their mean and their
+tastes. One linear map gives them the sandwich covariance of `solver.sandwich`, and keeps their mean and their
 shape: the "open-faced sandwich" of Shaby (2014). The coefficients describe the population of judges, as a
 mode's do.
 
@@ -18,16 +18,10 @@ import xarray as xr
 
 from bayesbt.bayes.trace import SAMPLE, values_of, variables_of
 from bayesbt.design import Contests, Layout
-from bayesbt.judges import (
-    MOST_FOR_SANDWICH,
-    allow_for_judges,
-    count_judges,
-    design_effects,
-    judge_columns,
-    widening,
-)
-from bayesbt.levels import INTERVAL
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.results.intervals import INTERVAL
+from bayesbt.solver.judges import count_judges, judge_columns
+from bayesbt.solver.sandwich import MOST_FOR_SANDWICH, allow_for_judges, design_effects, widening
 
 _GROUP = "unadjusted"
 # Rounding to single precision leaves a zero sum with about this share of the largest variance.

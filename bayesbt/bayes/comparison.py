@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from bayesbt._runtime.progress import log
 from bayesbt.bayes.loo import total_and_error
 from bayesbt.bayes.matches import pairing
 from bayesbt.bayes.posterior import Posterior
 from bayesbt.errors import InputError
-from bayesbt.progress import log
 
 
 def compare_elpd(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from bayesbt.progress import track
+from bayesbt._runtime.progress import track
 
 if TYPE_CHECKING:
     from xarray import Dataset, DataTree

@@ -10,12 +10,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from bayesbt import limits
+from bayesbt._runtime.progress import track
 from bayesbt.bayes import psis
 from bayesbt.bayes.loo import LeftOut
 from bayesbt.bayes.predictive import in_runs, log_likelihoods
 from bayesbt.design import Contests
 from bayesbt.parallel import FEW_POSTERIORS, refits
-from bayesbt.progress import track
 from bayesbt.results.coefficients import Coefficients
 
 _JUDGES_AT_ONCE = 500

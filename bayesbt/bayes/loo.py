@@ -11,17 +11,17 @@ import numpy as np
 import xarray as xr
 
 from bayesbt import limits
+from bayesbt._runtime.progress import announce
 from bayesbt.bayes import psis
 from bayesbt.bayes.matches import merged
 from bayesbt.bayes.predictive import log_likelihoods
 from bayesbt.design import Contests, Layout
 from bayesbt.errors import InputError
-from bayesbt.judges import judges_in
 from bayesbt.parallel import FEW_POSTERIORS, refits
-from bayesbt.progress import announce
-from bayesbt.results import Fit
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.results.fit import Fit
 from bayesbt.scoring.paired import mean_and_se
+from bayesbt.solver.judges import judges_in
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesbt.contests import Column
+from bayesbt.data.covariates import Column
 from bayesbt.design import Contests, Layout
 from bayesbt.design.collapse import collapsed
 from bayesbt.errors import InputError

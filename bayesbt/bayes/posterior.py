@@ -12,31 +12,32 @@ import pandas as pd
 import xarray as xr
 
 from bayesbt import limits
-from bayesbt.bayes import checks, judge_loo, loo, matches, predictive, psis
+from bayesbt._runtime.files import PathLike, replacing
+from bayesbt._runtime.progress import log
+from bayesbt.bayes import judge_loo, loo, matches, predictive, psis
+from bayesbt.bayes import prior_checks as checks
 from bayesbt.bayes.adjustment import Adjustment, adjusted
 from bayesbt.bayes.diagnostics import Diagnostics, Mixing, count_of
 from bayesbt.bayes.loo import Reweighting
-from bayesbt.bayes.names import RESULT
 from bayesbt.bayes.options import SamplingOptions
 from bayesbt.bayes.runs import run_sampler
 from bayesbt.bayes.summary import summary_data, summary_table
+from bayesbt.bayes.tiers import Clusters, cluster_posterior, partition_sensitivity
 from bayesbt.bayes.trace import values_of
-from bayesbt.clustering import Clusters, cluster_posterior, partition_sensitivity
+from bayesbt.bayes.variable_names import RESULT
 from bayesbt.design import Contests, Layout
 from bayesbt.errors import InputError, listing, unknown
-from bayesbt.files import PathLike, replacing
-from bayesbt.levels import INTERVAL
 from bayesbt.parallel import refits
-from bayesbt.progress import log
-from bayesbt.results import Fit
 from bayesbt.results.coefficients import Coefficients
-from bayesbt.results.settings import with_home_advantages
+from bayesbt.results.fit import Fit
+from bayesbt.results.intervals import INTERVAL
+from bayesbt.results.rating_settings import with_home_advantages
 from bayesbt.scoring.folds import held_out_judges
 
 if TYPE_CHECKING:
     from arviz_stats.utils import ELPDData
 
-    from bayesbt.bayes.sampler.choice import WarmStart
+    from bayesbt.bayes.sampler.dispatch import WarmStart
 
 # These groups grow with draws × matches, and follow from the others.
 _RECOMPUTED = ("log_likelihood", "posterior_predictive")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import xarray as xr
 
+from bayesbt._runtime.progress import Progress
 from bayesbt.bayes.trace import SAMPLE
 from bayesbt.design import Contests, Layout
 from bayesbt.families.kernel import vectorised
-from bayesbt.progress import Progress
 from bayesbt.results.coefficients import Coefficients, Unseen
 
 _NUMBERS_IN_CACHE = 64_000

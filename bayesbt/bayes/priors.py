@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from bayesbt.bayes.names import Names
+from bayesbt.bayes.variable_names import Names
 from bayesbt.design import Block, Layout
 from bayesbt.design.penalties import penalty_weights
 from bayesbt.spec import Term

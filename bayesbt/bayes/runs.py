@@ -7,16 +7,16 @@ import numpy as np
 from xarray import DataTree
 
 from bayesbt import limits
+from bayesbt._runtime.progress import log
 from bayesbt.bayes.diagnostics import Mixing
 from bayesbt.bayes.options import SamplingOptions
 from bayesbt.bayes.priors import Prior
 from bayesbt.design import Contests, Layout
 from bayesbt.errors import InputError
 from bayesbt.parallel import available_cores
-from bayesbt.progress import log
 
 if TYPE_CHECKING:
-    from bayesbt.bayes.sampler.choice import WarmStart
+    from bayesbt.bayes.sampler.dispatch import WarmStart
 
 
 class Run(NamedTuple):
@@ -37,7 +37,7 @@ def run_sampler(
     warm_start: "WarmStart | None" = None,
 ) -> Run:
     """Draw from the posterior given the matches, or from the prior if there are none."""
-    from bayesbt.bayes.sampler.choice import Sampler
+    from bayesbt.bayes.sampler.dispatch import Sampler
 
     sampler = Sampler(
         options, layout, prior, contests, warm_start, say=(lambda _: None) if quiet else log.info

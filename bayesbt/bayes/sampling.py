@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 from xarray import DataTree
 
-from bayesbt.bayes.checks import prior_predictive
+from bayesbt._runtime.progress import log
 from bayesbt.bayes.options import Backend, SamplerName
 from bayesbt.bayes.posterior import Posterior, Sampling
+from bayesbt.bayes.prior_checks import prior_predictive
 from bayesbt.data import read_matches
 from bayesbt.design import prepare
 from bayesbt.errors import InputError, unknown
-from bayesbt.judges import clustered_by, warn_of_few_judges
-from bayesbt.progress import log
+from bayesbt.solver.judges import clustered_by, warn_of_few_judges
 from bayesbt.spec import ModelSpec
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from xarray import DataTree
 
-from bayesbt.bayes.names import Names
 from bayesbt.bayes.trace import variables_of
-from bayesbt.levels import tails
+from bayesbt.bayes.variable_names import Names
 from bayesbt.results.coefficients import Coefficients
-from bayesbt.results.settings import settings_data
+from bayesbt.results.intervals import tails
+from bayesbt.results.rating_settings import settings_data
 
 _FIGURES = ["mean", "sd", "lower", "upper"]
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from bayesbt.bayes.names import Names
 from bayesbt.bayes.priors import Prior
+from bayesbt.bayes.variable_names import Names
 from bayesbt.design import Layout
 from bayesbt.results.coefficients import Coefficients
 

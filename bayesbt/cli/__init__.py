@@ -11,9 +11,9 @@ from importlib import import_module
 
 import typer
 
+from bayesbt._runtime.progress import log
 from bayesbt.cli.checks import CheckedCommand
 from bayesbt.errors import ConvergenceError, InputError
-from bayesbt.progress import log
 
 BAD_INPUT = 2
 NOT_CONVERGED = 3

@@ -6,8 +6,8 @@ from typing import Any
 
 from typer.core import TyperCommand
 
+from bayesbt._runtime.files import require_writable, shipped_models
 from bayesbt.errors import InputError
-from bayesbt.files import require_writable, shipped_models
 
 # Parameters by their names in the commands' functions.
 _INPUTS = ("sources", "fit", "model", "teams", "aliases", "tournament", "played", "fixtures")

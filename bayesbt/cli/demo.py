@@ -16,8 +16,8 @@ def demo(
 ) -> None:
     """The whole job on a simulated league, offline: both fits, tiers, scores and the report."""
     from bayesbt.data.simulated import simulated_league
+    from bayesbt.display.report import make_report
     from bayesbt.model import Model
-    from bayesbt.report import make_report
     from bayesbt.spec import Covariates, TeamTerm, Term
 
     model = Model(

@@ -20,7 +20,7 @@ from bayesbt.cli.options import (
 )
 from bayesbt.cli.output import print_json
 from bayesbt.errors import InputError
-from bayesbt.levels import INTERVAL, tails
+from bayesbt.results.intervals import INTERVAL, tails
 
 _CHOICE, _UNCERTAINTY = "Choosing λ", "Uncertainty"
 
@@ -87,8 +87,8 @@ def fit(
 
     Example: `bayesbt fit bundesliga-2015 --model tiers --out fit.nc`
     """
-    from bayesbt.cli.mode_text import print_mode
     from bayesbt.data import last_date
+    from bayesbt.display.mode_text import print_mode
     from bayesbt.model import load_model
 
     tails(level)  # refuses an impossible level before the work starts

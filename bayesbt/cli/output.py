@@ -1,11 +1,8 @@
-"""Results on standard output, as a table or as JSON."""
+"""Results on standard output as JSON."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def print_json(result: Any) -> None:
@@ -19,10 +16,3 @@ def _plain(value: Any) -> Any:
         is_missing = value != value  # NaT, without importing pandas
         return None if is_missing else value.strftime("%Y-%m-%d")
     return value.tolist()
-
-
-def print_table(table: "pd.DataFrame", title: str = "", digits: int = 3) -> None:
-    """A table under its title, and a blank line."""
-    from bayesbt.data.writing import as_text
-
-    print(*([title] if title else []), as_text(table, digits), "", sep="\n")

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
+from bayesbt._runtime.progress import log
 from bayesbt.cli.options import AsJson, Data, SavedFit, Seed, reads_data
-from bayesbt.cli.output import print_json, print_table
+from bayesbt.cli.output import print_json
 from bayesbt.errors import listing
-from bayesbt.progress import log
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesbt.results import Fit
+    from bayesbt.results.fit import Fit
 
 _USUAL_TOTAL = 2.5
 
@@ -90,6 +90,8 @@ def predict(
 
 
 def _print_tables(fitted: "Fit", tables: dict[str, "pd.DataFrame"]) -> None:
+    from bayesbt.display.tables import print_table
+
     """The forecasts, then any markets and edges, with the sides named as in the training table."""
     if fitted.family.categories % 2 == 0:  # no category is a draw
         del tables["forecasts"]["p_draw"]

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from bayesbt.cli.options import AsJson, Level, SavedFit, Seed
-from bayesbt.cli.output import print_json, print_table
+from bayesbt.cli.output import print_json
 from bayesbt.errors import InputError
-from bayesbt.levels import INTERVAL
+from bayesbt.results.intervals import INTERVAL
 
 _MORE = "Beyond the board"
 _FIGURES = (".png", ".svg", ".pdf")
@@ -64,6 +64,7 @@ def rank(
     import pandas as pd
 
     from bayesbt.data import write_csv
+    from bayesbt.display.tables import print_table
     from bayesbt.model import load_fit
 
     if plot and plot.suffix.lower() not in _FIGURES:
@@ -87,7 +88,7 @@ def rank(
     if covariance:
         write_csv(ranking.covariance().reset_index(allow_duplicates=True), covariance)
     if plot:
-        from bayesbt.files import replacing
+        from bayesbt._runtime.files import replacing
         from bayesbt.plots import leaderboard
 
         with replacing(plot) as scratch:

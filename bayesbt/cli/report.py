@@ -13,7 +13,7 @@ from bayesbt.cli.output import print_json
 from bayesbt.errors import ConvergenceError
 
 if TYPE_CHECKING:
-    from bayesbt.report import Report
+    from bayesbt.display.report import Report
 
 Page = Annotated[Path, Option("--out", help="Write the page to this HTML file.")]
 _LINE = 100
@@ -50,8 +50,8 @@ def report(
     Example: `bayesbt report bundesliga-2015 --model tiers --out report.html`
     """
     from bayesbt.data import inspect_matches
-    from bayesbt.report import make_report
-    from bayesbt.report.page import title_for
+    from bayesbt.display.report import make_report
+    from bayesbt.display.report.page import title_for
 
     options = {
         "title": title,
@@ -75,7 +75,7 @@ def report(
 
 def _command_line(command: str, sources: list[str], flags: dict[str, Any]) -> str:
     """The command as a page may show it."""
-    from bayesbt.report.paths import shown_paths
+    from bayesbt.display.report.paths import shown_paths
 
     given = [
         (name, each)

@@ -21,7 +21,7 @@ from bayesbt.cli.options import (
 )
 from bayesbt.cli.output import print_json
 from bayesbt.errors import ConvergenceError, InputError, listing
-from bayesbt.levels import INTERVAL, tails
+from bayesbt.results.intervals import INTERVAL, tails
 
 _SAMPLER = "The sampler"
 
@@ -69,8 +69,8 @@ def sample(
 
     Example: `bayesbt sample bundesliga-2015 --model tiers --out fit.nc`
     """
-    from bayesbt.cli.posterior_text import print_posterior
     from bayesbt.data import last_date
+    from bayesbt.display.posterior_text import print_posterior
     from bayesbt.model import load_model
 
     tails(level)  # refuses an impossible level before the work starts

@@ -68,10 +68,10 @@ def season(
 
     Example: `bayesbt season football-data/E0/2014-2018 --before 2019-02-01 --out season.html`
     """
-    from bayesbt import seasons
-    from bayesbt.progress import log
-    from bayesbt.seasons.result import TABLES, writes_table
-    from bayesbt.seasons.wording import history_text
+    from bayesbt._runtime.progress import log
+    from bayesbt.competition import season as seasons
+    from bayesbt.competition.season.result import TABLES, writes_table
+    from bayesbt.display.season_text import history_text
 
     has_page = out is not None and not writes_table(out)
     for name in TABLES if csv and csv.expanduser().is_dir() else ():

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from bayesbt.cli.options import AsJson, Data, SavedFit, Seed, Teams
-from bayesbt.cli.output import print_json, print_table
+from bayesbt.cli.output import print_json
 from bayesbt.errors import InputError
 
 _PLAYED = "Results so far, and fixtures"
@@ -37,7 +37,7 @@ def simulate(
         Literal["day-first", "month-first"] | None,
         Option(help="How to read 01/02/2019.", rich_help_panel=_PLAYED),
     ] = None,
-    runs: Annotated[int, Option(min=1, help="The number of simulated tournaments.")] = 100_000,
+    runs: Annotated[int, Option(min=1, help="The number of simulated ")] = 100_000,
     course: Annotated[
         Literal["a", "b"] | None,
         Option(help="Give one course instead: by modal scores (a) or rounded expected differences (b)."),
@@ -58,24 +58,29 @@ def simulate(
     """
     import pandas as pd
 
-    from bayesbt import tournament as tournaments
+    from bayesbt.competition.formats.loading import load_tournament
+    from bayesbt.competition.simulation import monte_carlo
+    from bayesbt.competition.simulation.result import Simulation
+    from bayesbt.competition.simulation.single_course import single_course
+    from bayesbt.competition.standings.result import Course
     from bayesbt.data import write_csv
+    from bayesbt.display.tables import print_table
     from bayesbt.model import load_fit
 
     if not tournament and not fixtures:
         raise InputError(
             "Say what to play: a format with --tournament, or a list of pairings with --fixtures."
         )
-    given = tournaments.load_tournament(tournament or "fixture-list")
-    plan = tournaments.load_tournament(
+    given = load_tournament(tournament or "fixture-list")
+    plan = load_tournament(
         given, tie_order=tie_order or given.tie_order, newcomers=(*given.newcomers, *(newcomer or ()))
     )
     data = Data(played or [], column=column, aliases=aliases, dates=dates)
     results = data.read() if played else None
     pairings = data.read_fixtures(fixtures) if fixtures else None
-    result: tournaments.Course | tournaments.Simulation
+    result: Course | Simulation
     if course:
-        result = tournaments.single_course(
+        result = single_course(
             load_fit(fit), plan, course, teams=teams, played=results, fixtures=pairings, seed=seed
         )
         rows = pd.concat([result.scores, result.bracket])
@@ -86,7 +91,7 @@ def simulate(
             "Knockout": result.bracket,
         }
     else:
-        result = tournaments.simulate(
+        result = monte_carlo.simulate(
             load_fit(fit), plan, teams=teams, played=results, fixtures=pairings, runs=runs, seed=seed
         )
         rows = result.table

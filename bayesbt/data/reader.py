@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbt import limits
+from bayesbt._runtime.progress import log, track
 from bayesbt.data.columns import ODDS, is_played
 from bayesbt.data.dates import DATE_ORDERS, DateOrder, Day, keep_before, stray_date
 from bayesbt.data.headers import is_match_header
@@ -22,7 +23,6 @@ from bayesbt.data.side_tables import join_side_table, read_aliases
 from bayesbt.data.sources import DataSource, open_source, refuse_repeats
 from bayesbt.data.standard import standardise
 from bayesbt.errors import InputError, NoRowsError, listing, unknown
-from bayesbt.progress import log, track
 
 _WARNINGS_SHOWN = 10
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from bayesbt import limits
+from bayesbt._runtime.files import PathLike
+from bayesbt._runtime.progress import log
 from bayesbt.data.dates import DateOrder, read_dates
 from bayesbt.data.formats import HeaderTest, open_file
 from bayesbt.data.meaning import Meaning
@@ -17,8 +19,6 @@ from bayesbt.data.sets.download import checksum
 from bayesbt.data.sheet import Sheet, header_key
 from bayesbt.data.values import infer_types
 from bayesbt.errors import InputError, unknown
-from bayesbt.files import PathLike
-from bayesbt.progress import log
 
 type DataSource = pd.DataFrame | PathLike | DataSet
 

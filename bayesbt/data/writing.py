@@ -1,13 +1,12 @@
-"""Tables as aligned text, and as CSV files that are safe to open in a spreadsheet."""
+"""Tables as CSV files that are safe to open in a spreadsheet."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
+from bayesbt._runtime.files import PathLike, replacing
 from bayesbt.data.values import FORMULA_START
-from bayesbt.files import PathLike, replacing
 
 _FORMULA = re.compile(FORMULA_START)
 
@@ -27,22 +26,3 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
             safe.isetitem(position, frame.iloc[:, position].astype(object).map(_inert))
     with replacing(path) as scratch:
         safe.to_csv(scratch, index=False, lineterminator="\n", compression=None)
-
-
-def as_text(table: pd.DataFrame, digits: int = 3, own_digits: Mapping[str, int] | None = None) -> str:
-    """Aligned columns, never cut to a terminal's width. Some may have `own_digits`."""
-
-    def cell(value: Any, digits: int) -> str:
-        if value is None or value is pd.NA or value != value:
-            return ""
-        if isinstance(value, float):
-            return f"{value:z.{digits}f}" if value else "0"
-        return value.strftime("%Y-%m-%d") if hasattr(value, "strftime") else str(value)
-
-    columns = []
-    for name, values in table.items():
-        decimals = (own_digits or {}).get(str(name), digits)
-        cells = [str(name), *(cell(value, decimals) for value in values.tolist())]
-        align, width = str.rjust if values.dtype.kind in "fiu" else str.ljust, max(map(len, cells))
-        columns.append([align(text, width) for text in cells])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesbt.contests import Contests
 from bayesbt.design.index import Index, NewValue
 from bayesbt.design.regressors import Covariate, Curve, Regressor, Rows, Strength
 from bayesbt.design.scaling import Scaling
 from bayesbt.design.walks import Walk
 from bayesbt.spec import Term
+from bayesbt.spec.contests import Contests
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

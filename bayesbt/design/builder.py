@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from bayesbt import limits
-from bayesbt.contests import Contests, grouping_key
 from bayesbt.design.blocks import Block
 from bayesbt.design.few_matches import matches_for_each, sd_for_few_matches
 from bayesbt.design.index import Index, Sides
@@ -23,8 +22,9 @@ from bayesbt.design.regressors import (
 from bayesbt.design.scaling import Scaling
 from bayesbt.design.splines import Spline
 from bayesbt.design.walks import Walk
-from bayesbt.dynamics import History
+from bayesbt.ratings import History
 from bayesbt.spec import Covariates, Effect, ModelSpec, Priors, TeamTerm, Term
+from bayesbt.spec.contests import Contests, grouping_key
 from bayesbt.spec.terms import TEAM
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesbt.contests import Contests
+from bayesbt.spec.contests import Contests
 
 _LARGEST_KEY = 2**62
 

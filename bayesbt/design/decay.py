@@ -6,8 +6,8 @@ the least squared error in forecasting every day's matches from those before.
 
 import numpy as np
 
-from bayesbt.compiling import entry
-from bayesbt.contests import Contests
+from bayesbt._runtime.compiling import entry
+from bayesbt.spec.contests import Contests
 
 # The rates tried, as the number of times that a weight halves over the training matches.
 _HALVINGS = np.append(0, 2 ** np.arange(-1, 8.1, 0.5))

@@ -10,8 +10,8 @@ with the matches that are still lacking, as if average results stood in for them
 into the plain maximum likelihood.
 """
 
-from bayesbt.contests import Contests
 from bayesbt.spec import Priors
+from bayesbt.spec.contests import Contests
 
 
 def matches_for_each(values: int, contests: Contests) -> float:

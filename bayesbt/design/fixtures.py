@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesbt.contests import Contests, grouping_key
+from bayesbt._runtime.progress import log
 from bayesbt.design.blocks import Block
 from bayesbt.design.layout import Layout
 from bayesbt.design.prepare import read_contests
 from bayesbt.design.regressors import OwnStrength, Rows
-from bayesbt.dynamics.sources import part_key
 from bayesbt.errors import InputError, listing, unknown
-from bayesbt.progress import log
+from bayesbt.ratings.sources import part_key
+from bayesbt.spec.contests import Contests, grouping_key
 from bayesbt.spec.terms import TEAM
 
 _HOW_TO_ALLOW = 'ask for unseen="population" (--unseen population).'

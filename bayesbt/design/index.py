@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesbt.contests import Contests, grouping_key
 from bayesbt.design.walks import Walk
+from bayesbt.spec.contests import Contests, grouping_key
 from bayesbt.spec.terms import TEAM
 
 _MISSING_LEVEL = "(none in row"

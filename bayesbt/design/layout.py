@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesbt.contests import Contests
 from bayesbt.data import Meaning, meaning_for_fit
 from bayesbt.design.blocks import Block
 from bayesbt.design.builder import Builder
@@ -16,10 +15,11 @@ from bayesbt.design.index import NewValue, Sides
 from bayesbt.design.matrix import Design
 from bayesbt.design.regressors import OwnStrength, Rows
 from bayesbt.design.roster import Roster
-from bayesbt.dynamics import FeatureError, History
 from bayesbt.errors import unknown
 from bayesbt.families import Family, family_named
+from bayesbt.ratings import FeatureError, History
 from bayesbt.spec import ModelSpec, Priors
+from bayesbt.spec.contests import Contests
 from bayesbt.spec.terms import TEAM
 
 

@@ -10,10 +10,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from bayesbt.compiling import entry, inner
-from bayesbt.contests import Contests
+from bayesbt._runtime.compiling import entry, inner
 from bayesbt.design.layout import Layout
 from bayesbt.families.kernel import compiled
+from bayesbt.spec.contests import Contests
 
 
 class Likelihood(NamedTuple):

@@ -5,7 +5,7 @@ The method is union-find with path halving (Tarjan and van Leeuwen, 1984).
 
 import numpy as np
 
-from bayesbt.compiling import entry, inlined
+from bayesbt._runtime.compiling import entry, inlined
 
 
 @entry

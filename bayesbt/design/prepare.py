@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesbt.contests import Contests, grouping_key
+from bayesbt._runtime.progress import log
 from bayesbt.data import Meaning
+from bayesbt.design.auto_family import family_for
 from bayesbt.design.builder import varies_by_side
-from bayesbt.design.choice import family_for
 from bayesbt.design.layout import Layout
-from bayesbt.design.meaning import check_meaning
 from bayesbt.design.scaling import cancels_if_shared
-from bayesbt.dynamics import History
+from bayesbt.design.suitability import check_meaning
 from bayesbt.errors import InputError, listing
 from bayesbt.families import Family, family_named
-from bayesbt.progress import log
+from bayesbt.ratings import History
 from bayesbt.spec import ModelSpec
+from bayesbt.spec.contests import Contests, grouping_key
 from bayesbt.spec.model import AUTO
 
 _WINS_BEYOND_CHANCE = 50  # for the first side, with none for the second

@@ -6,10 +6,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from bayesbt.contests import Contests
 from bayesbt.design.index import Sides
 from bayesbt.design.scaling import Scaling, cancels_if_shared
 from bayesbt.design.splines import Spline
+from bayesbt.spec.contests import Contests
 
 
 class Rows(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from bayesbt.contests import Contests
 from bayesbt.design.blocks import Block
 from bayesbt.design.builder import varies_by_side
 from bayesbt.design.regressors import AtHome, Constant, Rows, Strength
 from bayesbt.spec import ModelSpec
+from bayesbt.spec.contests import Contests
 
 
 @dataclass(frozen=True)

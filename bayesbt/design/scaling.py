@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from bayesbt.contests import Column, Contests
+from bayesbt.data.covariates import Column
 from bayesbt.spec import Covariates
+from bayesbt.spec.contests import Contests
 
 _NO_VARIATION = 1e-10
 

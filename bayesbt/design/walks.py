@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from bayesbt.contests import SEASON, Contests
-from bayesbt.contests.seasons import YEAR, mondays, season_codes
+from bayesbt.data.seasons import YEAR, mondays, season_codes
+from bayesbt.spec.contests import SEASON, Contests
 
 _DAYS = {"week": 7.0, "season": YEAR}
 # A fixture this many days before the anniversary of a season's first match opens the next season.

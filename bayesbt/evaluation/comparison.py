@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesbt.evaluation import display, prices
-from bayesbt.evaluation.display import TitledTable
+from bayesbt.display.tables import Section, sections_as_html, sections_as_text
+from bayesbt.evaluation import prices
 from bayesbt.evaluation.entrants import ODDS_NAME
 from bayesbt.families import three_way_matrix
 from bayesbt.results.fit import THREE_WAY
@@ -214,40 +214,38 @@ class Comparison:
             in_full: Add the seasons, and the test of whether a model adds to the odds.
             calibration: Add the calibration table.
         """
-        return display.as_text(self._sections(in_full, calibration), self._remarks())
+        return sections_as_text(self._sections(in_full, calibration), self._remarks())
 
     def __repr__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        return display.as_html(self._sections(), self._remarks())
+        return sections_as_html(self._sections(), self._remarks())
 
-    def _sections(self, in_full: bool = False, calibration: bool = False) -> Iterator[TitledTable]:
+    def _sections(self, in_full: bool = False, calibration: bool = False) -> Iterator[Section]:
         against = ["rps_minus_odds", "se"] if self.has_odds else ["rps_minus_best", "se_best"]
         against = against if len(self.table) > 1 else []
-        yield TitledTable(self._headline(), self.table[[*self.table.loc[:, :"mean_probability"], *against]])
+        yield Section(self._headline(), self.table[[*self.table.loc[:, :"mean_probability"], *against]])
         if self.elpd is not None:
-            yield TitledTable(
+            yield Section(
                 "Expected log predictive density (higher is better) and stacking weights", self.elpd
             )
         if len(self.markets):
-            yield TitledTable(
-                "Totals (over) and handicaps (the first side), at each match's line", self.markets
-            )
+            yield Section("Totals (over) and handicaps (the first side), at each match's line", self.markets)
         if len(self.bets):
             rule = f"A stake of 1 on the best selection wherever its edge is above {self.min_edge:g}"
-            yield TitledTable("\n".join([*self._verdict, rule]), self.bets.dropna(axis="columns", how="all"))
+            yield Section("\n".join([*self._verdict, rule]), self.bets.dropna(axis="columns", how="all"))
         if in_full and self.by_season["season"].nunique() > 1:
             columns = ["season", "matches", "name", "method", "rps", "log_score", *against]
-            yield TitledTable("By season", self.by_season[columns])
+            yield Section("By season", self.by_season[columns])
         if in_full and self.has_odds:
             title = "Weight in the best pool with the odds (a small p_value: the model adds to them)"
-            yield TitledTable(title, self.added_value)
+            yield Section(title, self.added_value)
         if calibration:
             table = self.calibration()
             table.insert(2, "chance", [f"{low:.0%}-{high:.0%}" for low, high in table[["from", "to"]].values])
             title = "Calibration: how often outcomes with a given chance happened (95% interval)"
-            yield TitledTable(title, table.drop(columns=["outcome", "from", "to"]))
+            yield Section(title, table.drop(columns=["outcome", "from", "to"]))
 
     def _headline(self) -> str:
         folds, dates = self.held_out["fold"].nunique(), self.held_out["date"]

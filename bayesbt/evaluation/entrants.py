@@ -10,11 +10,11 @@ from typing import Any, Protocol, runtime_checkable
 import pandas as pd
 from msgspec.structs import replace as replace_fields
 
+from bayesbt._runtime.progress import log
 from bayesbt.design import Contests, prepare
 from bayesbt.errors import ConvergenceError, InputError
 from bayesbt.model import Model, load_model
-from bayesbt.progress import log
-from bayesbt.results import Fit, Recipe
+from bayesbt.results.fit import Fit, Recipe
 
 ODDS_NAME = "odds"
 

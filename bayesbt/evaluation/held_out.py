@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from bayesbt import limits
+from bayesbt._runtime.progress import log
 from bayesbt.design import Contests, Layout
 from bayesbt.evaluation.entrants import Entrant, blamed_on
 from bayesbt.evaluation.posteriors import full_posterior, is_reweighted
 from bayesbt.evaluation.schemes import Plan
 from bayesbt.parallel import FEW_MATCHES_OF_MODES, FEW_POSTERIORS, refits
-from bayesbt.progress import log
-from bayesbt.results import Recipe
+from bayesbt.results.fit import Recipe
 from bayesbt.results.markets import chances_and_lines, has_margins, lines_of, stacked_lines
 from bayesbt.scoring.offers import Distribution
 

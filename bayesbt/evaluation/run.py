@@ -12,7 +12,7 @@ from bayesbt.data import RESULT, is_played, read_matches
 from bayesbt.data.margins import MARGIN_METHODS
 from bayesbt.design import Contests
 from bayesbt.errors import InputError, listing, unknown
-from bayesbt.evaluation import calendar
+from bayesbt.evaluation import matchdays as calendar
 from bayesbt.evaluation.comparison import Comparison, Forecaster
 from bayesbt.evaluation.entrants import ODDS_NAME, Entrant, enter, usable_contests
 from bayesbt.evaluation.held_out import HeldOut, hold_out

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbt.contests.seasons import mondays
+from bayesbt._runtime.progress import log
+from bayesbt.data.seasons import mondays
 from bayesbt.design import Contests
 from bayesbt.errors import InputError, listing, unknown
-from bayesbt.evaluation import calendar
+from bayesbt.evaluation import matchdays as calendar
 from bayesbt.evaluation.entrants import Entrant
-from bayesbt.progress import log
 from bayesbt.scoring.folds import Units
 
 SCHEMES = ("loo", "matchday", "k-fold", "walk-forward")

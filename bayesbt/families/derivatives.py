@@ -82,7 +82,7 @@ import math
 import numpy as np
 from numba import carray, types
 
-from bayesbt.compiling import callback
+from bayesbt._runtime.compiling import callback
 from bayesbt.families import vector_math
 from bayesbt.families.special import digamma, log_gamma, trigamma
 

@@ -13,8 +13,8 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from bayesbt._runtime.files import cache_directory, replacing
 from bayesbt.errors import InputError
-from bayesbt.files import cache_directory, replacing
 
 _POINTER = ctypes.POINTER(ctypes.c_double)
 _loading = threading.Lock()

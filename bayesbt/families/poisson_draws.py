@@ -6,7 +6,7 @@ need no branch and so run in vector instructions. It is the sequential search of
 
 import numpy as np
 
-from bayesbt.compiling import entry
+from bayesbt._runtime.compiling import entry
 
 # The time of inversion grows with the mean, and that of NumPy's method for larger means doesn't.
 _LARGEST_MEAN = 30

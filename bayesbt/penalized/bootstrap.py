@@ -16,19 +16,21 @@ import numpy as np
 import pandas as pd
 
 from bayesbt import limits
-from bayesbt.contests import Column, Contests, grouping_key
+from bayesbt._runtime.progress import log
+from bayesbt.data.covariates import Column
 from bayesbt.design import Layout
+from bayesbt.display.tables import ShownAsTable
 from bayesbt.errors import InputError, listing, unknown
-from bayesbt.judges import count_judges, judges_in, least_degrees_of_freedom, widening
-from bayesbt.levels import INTERVAL, tails
 from bayesbt.parallel import refits
 from bayesbt.penalized.clusters import cluster_numbers, team_block
 from bayesbt.penalized.procedure import Choice, Procedure
 from bayesbt.penalized.uncertainty import Uncertainty
-from bayesbt.progress import log
 from bayesbt.results.coefficients import Coefficients
-from bayesbt.results.display import ShownAsTable
+from bayesbt.results.intervals import INTERVAL, tails
 from bayesbt.scoring.folds import Units
+from bayesbt.solver.judges import count_judges, judges_in
+from bayesbt.solver.sandwich import least_degrees_of_freedom, widening
+from bayesbt.spec.contests import Contests, grouping_key
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayesbt.design import Block, Layout
+from bayesbt.display.tables import ShownAsTable
 from bayesbt.errors import unknown
 from bayesbt.results.coefficients import Coefficients
-from bayesbt.results.display import ShownAsTable
 
 # Without a penalty, teams with equal records differ only by rounding.
 _SAME = 1e-9

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from bayesbt._runtime.progress import log
 from bayesbt.design import prepare
-from bayesbt.judges import clustered_by, warn_of_few_judges
 from bayesbt.penalized.mode import Mode, ModeRecipe
 from bayesbt.penalized.options import Lams, Options, options_from
-from bayesbt.progress import log
+from bayesbt.solver.judges import clustered_by, warn_of_few_judges
 from bayesbt.spec import ModelSpec
 
 

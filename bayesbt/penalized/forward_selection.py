@@ -16,11 +16,11 @@ import pandas as pd
 
 from bayesbt.design import Block, Contests, Layout
 from bayesbt.errors import InputError
-from bayesbt.judges import judge_columns
 from bayesbt.penalized.inference import marginal_loglik
 from bayesbt.penalized.path import Path, solve_path
 from bayesbt.penalized.uncertainty import Uncertainty
 from bayesbt.solver import ENDLESS
+from bayesbt.solver.judges import judge_columns
 from bayesbt.solver.penalty import holding_ties
 
 

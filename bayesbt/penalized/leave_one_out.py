@@ -16,13 +16,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayesbt._runtime.progress import track
 from bayesbt.design import Contests, Layout
 from bayesbt.design.collapse import collapsed
 from bayesbt.design.jacobian import hessian_pattern, input_hessians, input_jacobians
 from bayesbt.design.likelihood import Likelihood, evaluate, likelihood_of
 from bayesbt.families import kernel
 from bayesbt.penalized.path import Path
-from bayesbt.progress import track
 from bayesbt.solver import Problem
 from bayesbt.solver.curvature import dense_derivatives, gaussian_at
 from bayesbt.solver.norms import penalised_minimum

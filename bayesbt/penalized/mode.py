@@ -10,8 +10,7 @@ import pandas as pd
 from bayesbt.data import read_matches
 from bayesbt.design import Contests, Layout, training_contests
 from bayesbt.errors import InputError
-from bayesbt.levels import INTERVAL, normal_quantile, tails
-from bayesbt.penalized import export
+from bayesbt.penalized import saving as export
 from bayesbt.penalized.bootstrap import Bootstrap, bootstrap
 from bayesbt.penalized.clusters import ExactClusters
 from bayesbt.penalized.inference import Inference, marginal_loglik
@@ -20,9 +19,10 @@ from bayesbt.penalized.options import Options
 from bayesbt.penalized.path import Path
 from bayesbt.penalized.procedure import Choice, Procedure, refit_without_penalty
 from bayesbt.penalized.uncertainty import Uncertainty
-from bayesbt.results import Fit
 from bayesbt.results.coefficients import Coefficients
-from bayesbt.results.settings import settings_data, with_home_advantages
+from bayesbt.results.fit import Fit
+from bayesbt.results.intervals import INTERVAL, normal_quantile, tails
+from bayesbt.results.rating_settings import settings_data, with_home_advantages
 from bayesbt.solver import Problem
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """How far a mode may lie from the truth: the normal approximation, allowing for judges and for selection.
 
 Without a lasso or fused penalty, the approximation is centred on the mode, with the inverse Hessian or the
-sandwich of `bayesbt.judges` as its covariance.
+sandwich of `bayesbt.solver.sandwich` as its covariance.
 
 A penalty shrinks values and picks ties and zeros, and intervals that take these as given seldom cover.
 So the approximation is then that of the *debiased* estimate: one Newton step from the mode in the model with
@@ -17,17 +17,16 @@ import numpy as np
 
 from bayesbt import limits
 from bayesbt.design import Contests
-from bayesbt.judges import (
+from bayesbt.penalized.path import Path
+from bayesbt.results.intervals import INTERVAL, normal_quantile
+from bayesbt.solver.judges import count_judges, judge_columns
+from bayesbt.solver.sandwich import (
     MOST_FOR_SANDWICH,
     allow_for_judges,
-    count_judges,
     covariance_root,
     design_effects,
-    judge_columns,
     widening,
 )
-from bayesbt.levels import INTERVAL, normal_quantile
-from bayesbt.penalized.path import Path
 
 if TYPE_CHECKING:
     from bayesbt.solver.gaussian import Gaussian

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from bayesbt.plots.labels import INK, MUTED, fitted, name_columns
 from bayesbt.plots.style import BLUE, LEGEND_ROW, RED, SKY, legend, panels, series, styled
-from bayesbt.plots.terms import INTERVAL, Nouns, name_of, require
+from bayesbt.plots.terms import Nouns, name_of, require
+from bayesbt.results.intervals import INTERVAL
 
 if TYPE_CHECKING:
     from bayesbt.bayes import Posterior

@@ -30,7 +30,7 @@ from bayesbt.plots.style import (
 )
 from bayesbt.plots.teams import draw_intervals
 from bayesbt.plots.terms import Nouns, Terms, effect_table, pick, unit_of
-from bayesbt.results import Fit
+from bayesbt.results.fit import Fit
 
 _MOST_SPOKES = 48
 

@@ -13,12 +13,14 @@ from matplotlib.figure import Figure
 
 from bayesbt.data import read_matches
 from bayesbt.design import Layout
+from bayesbt.display.wording import chance
 from bayesbt.errors import InputError, unknown
 from bayesbt.plots.labels import INK, LINE, fitted, margin, name_columns, name_ends, name_rows
 from bayesbt.plots.style import COLOURS, RULE, panels, percent, series, shade, styled, write_cells
-from bayesbt.plots.terms import INTERVAL, Nouns, positions
-from bayesbt.results import Fit
+from bayesbt.plots.terms import Nouns, positions
 from bayesbt.results.coefficients import Unseen
+from bayesbt.results.fit import Fit
+from bayesbt.results.intervals import INTERVAL
 
 _MOST_BEHIND = 100
 _MOST_GRIDS = 24
@@ -117,8 +119,8 @@ def score_grid(fit: Fit, fixtures: Any, *, unseen: Unseen = "error", seed: int =
     titles = [
         (
             f"{fitted(first)} v {fitted(second)}",
-            f"Scores in %. Win {np.tril(grid, -1).sum():.0%}, draw {grid.trace():.0%}, "
-            f"loss {np.triu(grid, 1).sum():.0%}",
+            f"Scores in %. Win {chance(np.tril(grid, -1).sum())}, draw {chance(grid.trace())}, "
+            f"loss {chance(np.triu(grid, 1).sum())}",
         )
         for grid, (first, second) in zip(grids, pairs, strict=True)
     ]

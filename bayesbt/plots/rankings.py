@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from bayesbt.errors import InputError
 from bayesbt.plots.labels import INK, MUTED, inches, margin, name_rows, row_size, shifted
 from bayesbt.plots.style import BLUE, LEGEND_ROW, RED, RULE, legend, panels, percent, styled
-from bayesbt.results import Fit
+from bayesbt.results.fit import Fit
 from bayesbt.results.ranking import Ranking, rank_range
 
 _AXES_WIDTH = 3.0

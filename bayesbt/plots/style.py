@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.transforms import ScaledTranslation
 
+from bayesbt.display.wording import chance
 from bayesbt.plots.labels import INK, MUTED, SIZE, extent, fitted
 
 # Okabe and Ito's colours, which stay apart under each common colour blindness. Their yellow is too pale.
@@ -164,11 +165,9 @@ def write_cells(image: AxesImage, written: Callable[[float], str], size: float =
         image.axes.text(column, row, text, ha="center", va="center_baseline", size=size, color=colour)
 
 
-def percent(chance: float) -> str:
-    """A cell's chance in whole per cent. It is blank near 0, and 100 only when certain."""
-    if chance <= 0.005:
-        return ""
-    return ">99" if 0.995 <= chance < 1 else f"{100 * chance:.0f}"
+def percent(probability: float) -> str:
+    """A cell's chance. One of exactly 1, as of a team's tie with itself, is certain."""
+    return chance(probability, "cell", settled=probability == 1)
 
 
 def chance_key(image: AxesImage) -> None:

@@ -28,7 +28,6 @@ from bayesbt.plots.style import (
     styled,
 )
 from bayesbt.plots.terms import (
-    INTERVAL,
     Nouns,
     Terms,
     aligned,
@@ -40,7 +39,8 @@ from bayesbt.plots.terms import (
     title_of,
     unit_of,
 )
-from bayesbt.results import Fit
+from bayesbt.results.fit import Fit
+from bayesbt.results.intervals import INTERVAL
 from bayesbt.results.ordering import Ordering, groups_by_size
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from bayesbt.design import Block, Layout
 from bayesbt.errors import InputError, unknown
-from bayesbt.levels import INTERVAL
 from bayesbt.penalized import Mode
-from bayesbt.results import Fit
+from bayesbt.results.fit import Fit
+from bayesbt.results.intervals import INTERVAL
 
 type Terms = str | Sequence[str] | None
 

@@ -25,7 +25,8 @@ from bayesbt.plots.style import (
 )
 
 if TYPE_CHECKING:
-    from bayesbt.tournament import Course, Simulation
+    from bayesbt.competition.simulation.result import Simulation
+    from bayesbt.competition.standings.result import Course
 
 _MOST_WRITTEN_STAGES = 24
 _COLUMNS = {"played": "P", "wins": "W", "draws": "D", "losses": "L", "score": "Score", "points": "Pts"}
@@ -123,7 +124,7 @@ def bracket(course: "Course") -> Figure:
     Returns:
         A Matplotlib `Figure`.
     """
-    from bayesbt.tournament.formats import THIRD_PLACE
+    from bayesbt.competition.formats.tournament import THIRD_PLACE
 
     if course.bracket.empty:
         raise InputError(f"{course.title} has no knockout rounds.")

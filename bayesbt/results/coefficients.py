@@ -9,7 +9,7 @@ from typing import Literal, Self
 import numpy as np
 
 from bayesbt.design import Contests, Layout
-from bayesbt.results.state_errors import with_even_errors, with_random_errors
+from bayesbt.results.rating_errors import with_even_errors, with_random_errors
 
 type Unseen = Literal["error", "population", "average"]
 

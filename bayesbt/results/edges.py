@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bayesbt._runtime.progress import log
 from bayesbt.data import MARKETS, RESULT
-from bayesbt.progress import log
 from bayesbt.scoring.offers import SIGNS, Distribution, offers_in
 
 _MATCH = ["date", "home", "away"]

@@ -4,30 +4,29 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from html import escape
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
+from bayesbt._runtime.files import PathLike
+from bayesbt._runtime.progress import log
 from bayesbt.data import MARKETS, read_fixtures
 from bayesbt.design import Contests, Layout
 from bayesbt.design.fixtures import fixture_contests, unlinked_pairing
 from bayesbt.design.regressors import Rows
 from bayesbt.design.roster import Roster
+from bayesbt.display.tables import ShownAsTable, text_as_html
+from bayesbt.display.wording import allowing_for
 from bayesbt.errors import InputError, unknown
 from bayesbt.families import Family
-from bayesbt.files import PathLike
-from bayesbt.judges import describe
-from bayesbt.levels import INTERVAL
-from bayesbt.progress import log
 from bayesbt.results.coefficients import Coefficients, Unseen
-from bayesbt.results.display import ShownAsTable, without_maths
 from bayesbt.results.edges import edge_table, one_row_each
+from bayesbt.results.intervals import INTERVAL
 from bayesbt.results.leaderboard import draws_for, leaderboard
 from bayesbt.results.markets import chances_and_lines, market_table, score_grids, spreads
 from bayesbt.results.ranking import Ranking
-from bayesbt.results.settings import settings_table, settings_text
+from bayesbt.results.rating_settings import settings_table, settings_text
 from bayesbt.results.strengths import strength_table
 from bayesbt.spec import ModelSpec
 
@@ -185,7 +184,7 @@ class Fit(ShownAsTable, ABC):
             anchor: A team and the strength that it is to have. Otherwise the mean is 0, or 1,000 in Elo.
             level: The share that each interval holds.
             where: A category, such as `{"surface": "Clay"}`, or a value of a judge's covariate.
-            control: The covariates to hold equal for both sides. By default those that describe a judged
+            control: The covariates to hold equal for both sides. By default those that allowing_for a judged
                 answer, such as its length. One with `side = "difference"` always is.
             since: A date. Teams that have not played since are left out.
                 Without it, a board of ratings leaves out those that have been idle for 300 days.
@@ -214,7 +213,7 @@ class Fit(ShownAsTable, ABC):
             draws,
             self._roster,
             title=f"The {'mode' if self.method == 'map' else 'posterior'} of {self.spec.name}",
-            allowance=describe(self.judges, self.after_selection),
+            allowance=allowing_for(self.judges, self.after_selection),
             scale=scale,
             anchor=anchor or {},
             level=level,
@@ -244,7 +243,7 @@ class Fit(ShownAsTable, ABC):
         Args:
             path: Where to write, usually ending in `.nc`.
         """
-        from bayesbt.results.storage import write_tree
+        from bayesbt.storage.netcdf import write_tree
 
         write_tree(self.to_tree(), replace(self.layout, roster=self._roster), self.method, path)
 
@@ -469,7 +468,7 @@ class Fit(ShownAsTable, ABC):
 
     def _repr_html_(self) -> str:
         settings = settings_text(self.values)
-        return super()._repr_html_() + (without_maths(f"<pre>{escape(settings)}</pre>") if settings else "")
+        return super()._repr_html_() + (text_as_html(settings) if settings else "")
 
     def _contests(self, fixtures: pd.DataFrame, unseen: Unseen) -> Contests:
         if unseen not in (choices := ("error", "population", "average")):

@@ -9,8 +9,8 @@ from bayesbt.data.dates import Day, parse_day
 from bayesbt.design import Layout
 from bayesbt.design.roster import Roster
 from bayesbt.errors import InputError, listing, unknown
-from bayesbt.levels import tails
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.results.intervals import tails
 from bayesbt.results.ordering import Ordering, groups_by_size
 from bayesbt.results.ranking import Ranking
 from bayesbt.results.totals import Totals, total_strengths

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbt.errors import InputError, listing
-from bayesbt.levels import tails
+from bayesbt.results.intervals import tails
 
 
 def groups_by_size(groups: np.ndarray) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayesbt import limits
-from bayesbt.data.writing import as_text
+from bayesbt.display.tables import ShownAsTable, as_text
+from bayesbt.display.wording import interval_name
 from bayesbt.errors import InputError, unknown
-from bayesbt.levels import interval_name, tails
-from bayesbt.results.display import ShownAsTable
+from bayesbt.results.intervals import tails
 from bayesbt.results.ordering import Ordering, gaps_sentence
 
 _MOST_PRINTED = 200
@@ -182,7 +182,7 @@ class Ranking(ShownAsTable):
         is_open = np.triu(groups[:, None] == groups, 1)
         for _ in range(min(count, is_open.sum())):
             variances = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
-            # Doubt about the gap moves the chance of a win towards a half.
+            # RatingError about the gap moves the chance of a win towards a half.
             information = 0.25 / np.cosh(gaps / np.sqrt(4 + np.pi * variances / 2)) ** 2
             gains = np.where(is_open, variances * information, -1)
             pair = one, other = np.unravel_index(gains.argmax(), gains.shape)

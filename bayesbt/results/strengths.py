@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayesbt.design import Layout
-from bayesbt.dynamics import Current
-from bayesbt.dynamics.circumstances import Circumstances
-from bayesbt.dynamics.smoothing import smoothed
 from bayesbt.errors import InputError
-from bayesbt.levels import normal_quantile, tails
+from bayesbt.ratings import Current
+from bayesbt.ratings.circumstances import Circumstances
+from bayesbt.ratings.smoothing import smoothed
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.results.intervals import normal_quantile, tails
 
 
 def strength_table(values: Coefficients, level: float) -> pd.DataFrame:

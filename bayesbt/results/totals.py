@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayesbt.contests import Column, Contests
-from bayesbt.contests.columns import level_name
+from bayesbt.data.covariates import Column, level_name
 from bayesbt.design import Block, Layout
 from bayesbt.design.index import Sides
 from bayesbt.design.regressors import AtHome, Rows
 from bayesbt.design.roster import Roster, Usage, is_plain_strength
-from bayesbt.dynamics import Current, History
-from bayesbt.dynamics.history import NEWCOMERS
 from bayesbt.errors import InputError, unknown
+from bayesbt.ratings import Current, History
+from bayesbt.ratings.history import NEWCOMERS
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.spec.contests import Contests
 from bayesbt.spec.terms import TEAM
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from bayesbt._runtime.progress import log
 from bayesbt.data import HANDICAP, MARKETS, RESULT, TOTAL
 from bayesbt.data.columns import Market
-from bayesbt.progress import log
 
 # The signs of the margin in the order of the outcomes: a win, a draw and a loss for the first side.
 SIGNS = np.array([1, 0, -1])

@@ -7,7 +7,7 @@ active-set method (Nocedal and Wright 2006, Numerical Optimization, section 16.5
 
 import numpy as np
 
-from bayesbt.compiling import inner
+from bayesbt._runtime.compiling import inner
 from bayesbt.solver.linear import add_scaled, factorise, plus_scaled, reduced, solve, summed
 from bayesbt.solver.partition import Partition, graph_gradient, partition_of, split, variables
 from bayesbt.solver.penalty import Penalty

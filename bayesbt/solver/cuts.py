@@ -8,7 +8,7 @@ it. Otherwise it comes from a maximum flow, by Dinic's algorithm.
 
 import numpy as np
 
-from bayesbt.compiling import inner
+from bayesbt._runtime.compiling import inner
 from bayesbt.solver.linear import NONE_YET
 
 

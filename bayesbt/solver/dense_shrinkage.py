@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesbt.compiling import entry, inner
+from bayesbt._runtime.compiling import entry, inner
 from bayesbt.design.likelihood import Likelihood
 from bayesbt.solver.linear import NONE_YET, factorise, invert, reduced, solve, summed
 from bayesbt.solver.newton import DAMPINGS, State, refresh_hessian

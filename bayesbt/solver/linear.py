@@ -12,7 +12,7 @@ from llvmlite import binding
 from numba import types
 from numba.extending import get_cython_function_address
 
-from bayesbt.compiling import inner
+from bayesbt._runtime.compiling import inner
 
 
 def _lapack(name: str) -> Any:

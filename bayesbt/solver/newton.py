@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbt.compiling import entry, inner
+from bayesbt._runtime.compiling import entry, inner
 from bayesbt.design.likelihood import Likelihood, evaluate, gradient, hessian
 from bayesbt.solver.active_set import fused_minimum
 from bayesbt.solver.linear import assign, distance, dot, plus_scaled, summed

@@ -6,7 +6,7 @@ steps by the active set solve for the rest. Only models with such a factor compi
 
 import numpy as np
 
-from bayesbt.compiling import entry, inner
+from bayesbt._runtime.compiling import entry, inner
 from bayesbt.solver.active_set import fused_minimum
 from bayesbt.solver.linear import add_scaled, assign, distance, dot, plus_scaled
 from bayesbt.solver.partition import penalty_value, squared_norm

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayesbt._runtime.progress import Progress
 from bayesbt.design import Contests, Layout
 from bayesbt.design.collapse import collapsed
 from bayesbt.design.likelihood import evaluate, gradient, likelihood_of
 from bayesbt.errors import ConvergenceError
 from bayesbt.parallel import stop_if_job_ended
-from bayesbt.progress import Progress
 from bayesbt.solver import newton
 from bayesbt.solver.dense import DenseAlgebra
 from bayesbt.solver.partition import penalty_at, variables_at

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bayesbt.compiling import entry, inner
+from bayesbt._runtime.compiling import entry, inner
 from bayesbt.design import Layout
 
 if TYPE_CHECKING:

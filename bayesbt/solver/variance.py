@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbt.compiling import entry, inner
+from bayesbt._runtime.compiling import entry, inner
 from bayesbt.design.likelihood import Likelihood, evaluate
 from bayesbt.solver.linear import NONE_YET, dot, factorise, plus_scaled, reduced, solve, summed
 from bayesbt.solver.quadratic import Quadratic, rows_times

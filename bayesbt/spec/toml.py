@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from bayesbt._runtime.files import PathLike
 from bayesbt.errors import InputError, unknown
-from bayesbt.files import PathLike
 from bayesbt.spec.mistakes import check_names, syntax_mistake, value_mistake
 
 _type_info: Any = cache(inspect.type_info)

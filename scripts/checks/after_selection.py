@@ -16,7 +16,7 @@ import pandas as pd
 import truths
 
 import bayesbt as bt
-from bayesbt.progress import log
+from bayesbt._runtime.progress import log
 
 # The model, the table, and each kind of term's true values by (term, label), in the data's units.
 type Case = tuple[bt.Model, pd.DataFrame, dict[str, dict[tuple[str, str], float]]]

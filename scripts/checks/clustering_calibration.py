@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from planted import MODELS, clusters_of, league
 from planted import PLAIN_PRIOR as PRIOR
 
-from bayesbt.levels import INTERVAL
+from bayesbt.results.intervals import INTERVAL
 
 SEED = 1
 # The default scales, at about 1.4 goals a side, and the sd of the model's other team term.

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import bayesbt as bt
-from bayesbt.clustering import cluster_posterior
+from bayesbt.bayes.tiers import cluster_posterior
 
 CASES = [(model, "bundesliga-2015") for model in ("tiers", "goals", "bundesliga-2")]
 CASES += [("ranking-tiers", "llm-votes"), ("ranking", "atp-2016")]

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import bayesbt as bt
-from bayesbt.contests.seasons import seasons
+from bayesbt.data.seasons import seasons
 
 MOST_GOALS = 10
 ROUNDS = range(1, 7)

@@ -16,8 +16,8 @@ from pathlib import Path
 import pandas as pd
 
 import bayesbt as bt
-from bayesbt.progress import log
-from bayesbt.tournament import tournament_names
+from bayesbt._runtime.progress import log
+from bayesbt.competition.formats.loading import tournament_names
 
 LINE = re.compile(
     r"^\s*(\d+)\.?\s*\D.*?\s(\d+)\s+(\d+)\s+(\d+)\s+(\d+)\s+(\d+)\s*-\s*(\d+)\s+(\d+)(?!\S*-)", re.M

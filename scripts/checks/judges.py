@@ -21,7 +21,7 @@ import truths
 from scipy.special import expit
 
 import bayesbt as bt
-from bayesbt.progress import log
+from bayesbt._runtime.progress import log
 
 WORTH = np.linspace(-1, 1, 8)
 ITEMS = truths.team_names(len(WORTH))

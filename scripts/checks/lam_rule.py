@@ -19,9 +19,9 @@ import truths
 from scipy.stats import skellam
 
 import bayesbt as bt
+from bayesbt._runtime.progress import log
 from bayesbt.design import Contests
 from bayesbt.penalized.selection import FoldScores, cross_validate, largest_lam_within
-from bayesbt.progress import log
 
 HARM = 0.005
 RULES: dict[str, Callable[[FoldScores], np.ndarray | float]] = {

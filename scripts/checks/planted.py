@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import bayesbt as bt
-from bayesbt.clustering import Clusters, cluster_posterior, continuum, shapes
+from bayesbt.bayes.tiers import Clusters, cluster_posterior, continuum, shapes
 from bayesbt.data.simulated import round_robin
 from bayesbt.design import prepare
 from bayesbt.results.coefficients import Coefficients

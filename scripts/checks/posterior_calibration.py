@@ -20,8 +20,8 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesbt as bt
+from bayesbt._runtime.progress import track
 from bayesbt.design import prepare
-from bayesbt.progress import track
 
 TEAMS, PANELS, DRAWS, KEPT = 8, 6, 200, 99
 # The default priors would often give a side hundreds of goals.

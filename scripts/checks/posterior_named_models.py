@@ -9,7 +9,7 @@ import time
 import pandas as pd
 
 import bayesbt as bt
-from bayesbt.files import shipped_models
+from bayesbt._runtime.files import shipped_models
 
 SEEDS = range(5)
 # By the start of a model's name. The rest get the Bundesliga of 2015/16.

@@ -18,8 +18,9 @@ import numpy as np
 import pandas as pd
 
 import bayesbt as bt
-from bayesbt.progress import log
-from bayesbt.tournament import Tournament, tournament_names
+from bayesbt._runtime.progress import log
+from bayesbt.competition.formats.loading import tournament_names
+from bayesbt.competition.formats.tournament import Tournament
 
 LEAGUES = ("E0", "E1", "D1", "SP1", "I1", "F1", "N1", "P1", "SC0")
 SHARES = (0, 0.25, 0.5)

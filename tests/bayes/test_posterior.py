@@ -236,7 +236,7 @@ def test_sample_spells_out_and_describes_its_options(function):
 
 
 def test_clustering_keeps_to_the_cores_allowed(league, tiers, monkeypatch):
-    from bayesbt.clustering import chains
+    from bayesbt.bayes.tiers import chains
 
     expected, sizes, pool = tiers.clusters("ability").labels, set(), chains.ThreadPoolExecutor
     monkeypatch.setattr(chains, "ThreadPoolExecutor", lambda size: sizes.add(size) or pool(size))

@@ -10,7 +10,8 @@ from scipy import stats
 from scipy.special import expit
 
 import bayesbt as bt
-from bayesbt.bayes.sampler import choice, side_by_side
+from bayesbt.bayes.sampler import dispatch as choice
+from bayesbt.bayes.sampler import side_by_side
 from bayesbt.design import training_contests
 
 

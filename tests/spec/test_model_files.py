@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 import bayesbt as bt
-from bayesbt.files import shipped_models
+from bayesbt._runtime.files import shipped_models
 from bayesbt.spec import ModelSpec
 
 POISSON = 'family = "poisson"\n'

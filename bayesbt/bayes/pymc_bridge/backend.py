@@ -11,6 +11,7 @@ import numpy as np
 import pymc as pm
 import xarray as xr
 
+from bayesbt._runtime.progress import log
 from bayesbt.bayes.adjustment import adjusted
 from bayesbt.bayes.diagnostics import Mixing
 from bayesbt.bayes.matches import merged
@@ -21,7 +22,6 @@ from bayesbt.bayes.runs import Run, until_converged
 from bayesbt.bayes.trace import SAMPLE, variables_of
 from bayesbt.design import Contests, Layout
 from bayesbt.errors import InputError, listing
-from bayesbt.progress import log
 
 
 @dataclass(frozen=True)

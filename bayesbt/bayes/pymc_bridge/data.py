@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
-from bayesbt.bayes.names import Names
-from bayesbt.contests.columns import Column, read_column, spelt_as
+from bayesbt.bayes.variable_names import Names
+from bayesbt.data.covariates import Column, read_column, spelt_as
 from bayesbt.design import Contests, Layout
 from bayesbt.design.index import missing_level
 from bayesbt.errors import InputError

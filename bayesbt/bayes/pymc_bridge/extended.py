@@ -10,6 +10,7 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
+from bayesbt._runtime.progress import log
 from bayesbt.bayes import predictive
 from bayesbt.bayes.adjustment import adjusted
 from bayesbt.bayes.posterior import Posterior
@@ -24,13 +25,12 @@ from bayesbt.bayes.pymc_bridge.data import PredictorFunction, UserColumn, with_u
 from bayesbt.bayes.pymc_bridge.model import Origin, build_model, origin_of
 from bayesbt.bayes.pymc_bridge.predictor import ExtendedCoefficients, UserPredictor
 from bayesbt.bayes.runs import Run
+from bayesbt.bayes.tiers import Clusters
 from bayesbt.bayes.trace import values_of
-from bayesbt.clustering import Clusters
 from bayesbt.design import Contests, Layout
 from bayesbt.errors import InputError, listing
-from bayesbt.judges import judge_columns
-from bayesbt.progress import log
 from bayesbt.results.coefficients import Coefficients, Unseen
+from bayesbt.solver.judges import judge_columns
 
 _NO_CLUSTERS = "the sampler of partitions knows only the model file's likelihood and priors"
 

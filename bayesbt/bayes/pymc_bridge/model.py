@@ -9,7 +9,6 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.raise_op import CheckAndRaise
 
-from bayesbt.bayes.names import SCORE, Names
 from bayesbt.bayes.priors import Prior
 from bayesbt.bayes.pymc_bridge.data import (
     Input,
@@ -22,6 +21,7 @@ from bayesbt.bayes.pymc_bridge.data import (
 )
 from bayesbt.bayes.pymc_bridge.variables import add_coefficients
 from bayesbt.bayes.trace import variables_of
+from bayesbt.bayes.variable_names import SCORE, Names
 from bayesbt.design import Contests, Layout
 from bayesbt.design.fixtures import fixture_contests
 from bayesbt.errors import InputError, listing

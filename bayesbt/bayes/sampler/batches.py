@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from bayesbt.compiling import inner
+from bayesbt._runtime.compiling import inner
 from bayesbt.design.likelihood import Likelihood, call_kernel
 from bayesbt.families import Family
 from bayesbt.families.kernel import vectorised

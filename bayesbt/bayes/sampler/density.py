@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbt.compiling import entry, inner
+from bayesbt._runtime.compiling import entry, inner
 
 # A half-normal parameter is a softplus of u that bends at this share of its sd. On a log scale its
 # posterior would end in a wall.

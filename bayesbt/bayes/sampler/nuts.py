@@ -14,10 +14,10 @@ import numpy as np
 from numba import carray, types
 from numba.extending import intrinsic
 
+from bayesbt._runtime.compiling import VECTORISED, callback, numba_type
 from bayesbt.bayes.sampler.batches import SPREAD, Batches, add_log_likelihood, batches_of
 from bayesbt.bayes.sampler.density import GRADIENT, SCRATCH_ROWS, WORK, Space, fill, log_prior
 from bayesbt.bayes.sampler.target import Chains, Target, climbed
-from bayesbt.compiling import VECTORISED, callback
 from bayesbt.errors import ConvergenceError
 
 _DOUBLES = types.CPointer(types.float64)
@@ -148,7 +148,7 @@ def run_nuts(
 
 
 def _array_type(field: str) -> Any:
-    return numba.core.sigutils.normalize_signature(f"({_ARRAY_TYPES.get(field, 'float64[::1]')},)")[0][0]
+    return numba_type(_ARRAY_TYPES.get(field, "float64[::1]"))
 
 
 @intrinsic

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from bayesbt._runtime.compiling import entry
 from bayesbt.bayes.sampler.batches import LANES, SPREAD, Batches, add_log_likelihood, batches_of
 from bayesbt.bayes.sampler.density import GRADIENT, SCRATCH_ROWS, WORK, Space, fill, log_prior, work_size
 from bayesbt.bayes.sampler.target import Target
-from bayesbt.compiling import entry
 from bayesbt.families.kernel import vectorised
 
 # A thread is worth waking for this many matches. The parts don't depend on the cores, so nor do the sums.

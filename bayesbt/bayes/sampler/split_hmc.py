@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesbt.bayes.sampler.gaussian import GaussianMap, conditional_sds
+from bayesbt.bayes.sampler.preconditioner import GaussianMap, conditional_sds
 from bayesbt.bayes.sampler.side_by_side import SideBySide
 from bayesbt.bayes.sampler.target import Chains, Target, climbed
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import pandas as pd
 
+from bayesbt._runtime.files import cache_directory, replacing
 from bayesbt.data.meaning import Meaning
 from bayesbt.data.sets.download import RemoteFile, checksum, fetch
 from bayesbt.data.sheet import Sheet
 from bayesbt.errors import InputError
-from bayesbt.files import cache_directory, replacing
 
 type Opener = Callable[[list[Path]], list[Sheet]]
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bayesbt._runtime.files import cache_directory, replacing
 from bayesbt.data.formats import is_web_page, open_file
 from bayesbt.data.headers import is_match_header
 from bayesbt.data.sheet import Sheet
 from bayesbt.errors import InputError
-from bayesbt.files import cache_directory, replacing
 
 HOSTS = {"github": "https://raw.githubusercontent.com", "football-data": "https://www.football-data.co.uk"}
 TIMEOUT_SECONDS = 30.0

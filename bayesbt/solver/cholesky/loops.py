@@ -6,7 +6,7 @@ links all its neighbours, so each pair of rows of a column is itself an entry of
 
 import numpy as np
 
-from bayesbt.compiling import entry, inner
+from bayesbt._runtime.compiling import entry, inner
 
 
 @inner

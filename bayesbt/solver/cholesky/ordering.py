@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bayesbt.compiling import entry
+from bayesbt._runtime.compiling import entry
 
 # LAPACK factors this many variables in less time than a round takes.
 _ALWAYS_DENSE = 300

@@ -1,0 +1,96 @@
+"""A tournament's teams, numbered, under each of their spellings."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from bayesbt import limits
+from bayesbt.competition.formats.tournament import Tournament
+from bayesbt.errors import InputError, listing, unknown
+
+# Two stand-ins for a team's number. Arrays by team have two spare entries at the end for them to index.
+NOBODY, BYE = -1, -2
+SPARE = 2
+
+
+class Participants:
+    """Teams are numbered group by group and, within a group, by name, so the order in a file never counts.
+
+    Args:
+        tournament: A format with its teams.
+        preferred: Collections of names. A team takes its spelling from the first that knows it.
+
+    Attributes:
+        teams: The names, by number.
+        number: The number for each spelling.
+        spelling: The name in `teams` for each spelling.
+        group_names: Sorted. A league is one group with an empty name, and a knockout alone has none.
+        group_starts: The number of each group's first team, and lastly the number of teams.
+        group_of: Each team's group. It is also the group of each position in the tables laid end to end.
+    """
+
+    def __init__(self, tournament: Tournament, preferred: Sequence[Collection[str]] = ()) -> None:
+        self.tournament = tournament
+        groups = self._checked_groups()
+        self.group_names = tuple(groups)
+        self.group_sizes = np.array([len(teams) for teams in groups.values()], np.int64)
+        self.group_starts = np.concatenate([[0], self.group_sizes.cumsum()])
+        self.group_of = np.repeat(np.arange(len(groups)), self.group_sizes)
+        in_groups = [team for teams in groups.values() for team in teams]
+        self._number_teams(in_groups or sorted(tournament.entrants), preferred)
+        self.is_host = np.isin(np.arange(len(self.teams)), self.numbers(tournament.hosts, "hosts"))
+
+    @property
+    def place_of_position(self) -> np.ndarray:
+        """For each position in the tables laid end to end, the place within its group, from 0."""
+        return np.arange(len(self.group_of)) - self.group_starts[self.group_of]
+
+    def numbers(self, names: Iterable[str], where: str) -> list[int]:
+        """The teams' numbers, under any of their spellings. An error says `where` an unknown name stands."""
+        for name in names:
+            if name not in self.number:
+                raise self.error(f"in {where}: {unknown('team', name, self.teams)}")
+        return [self.number[name] for name in names]
+
+    def pairing(self, first: int, second: int) -> str:
+        """Two teams as a message names their match."""
+        return f"{self.teams[first]} v {self.teams[second]}"
+
+    def error(self, message: str) -> InputError:
+        """An error that names the tournament."""
+        return InputError(f"{self.tournament.title}: {message}")
+
+    def _checked_groups(self) -> dict[str, list[str]]:
+        tournament = self.tournament
+        if not tournament.entrants:
+            raise self.error(
+                "this is a shape without teams. Extend it in a file that gives its [groups] or `teams`. "
+                "A league also takes its teams from its results or fixtures."
+            )
+        if tournament.groups and tournament.teams:
+            raise self.error("give either `teams` or [groups], not both.")
+        limits.require_at_most(len(tournament.entrants), limits.TOURNAMENT_TEAMS, "teams in a tournament")
+        groups = tournament.groups or ({"": tournament.teams} if tournament.teams else {})
+        for name, teams in groups.items():
+            if len(teams) < 2 or len(teams) != (tournament.group_size or len(teams)):
+                table = f"group {name}" if name else "the league"
+                needs = tournament.group_size or "at least 2"
+                raise self.error(f"{table} has {len(teams)} teams ({listing(teams, 40)}) and needs {needs}.")
+        return {name: sorted(groups[name]) for name in sorted(groups)}
+
+    def _number_teams(self, names: list[str], preferred: Sequence[Collection[str]]) -> None:
+        spellings_by_team = [self._spellings_of(name) for name in names]
+        counts = Counter(name.strip().casefold() for spellings in spellings_by_team for name in spellings)
+        if repeated := sorted({name for name in names if counts[name.strip().casefold()] > 1}):
+            raise self.error(f"a team is entered more than once: {listing(repeated)}.")
+        self.number = {name: team for team, spellings in enumerate(spellings_by_team) for name in spellings}
+        self.teams = tuple(
+            next(name for known in (*preferred, spellings) for name in spellings if name in known)
+            for spellings in spellings_by_team
+        )
+        self.spelling = {name: self.teams[team] for name, team in self.number.items()}
+
+    def _spellings_of(self, name: str) -> list[str]:
+        others = [other for same in self.tournament.spellings if name in same for other in same]
+        return list(dict.fromkeys([name, *others]))

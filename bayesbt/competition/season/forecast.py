@@ -1,0 +1,86 @@
+"""`season`: from a league's data to the forecast of its final table."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+
+from bayesbt._runtime.files import PathLike
+from bayesbt.competition.formats.loading import TournamentLike, load_tournament
+from bayesbt.competition.season.forecaster import SeasonForecaster
+from bayesbt.competition.season.result import Season
+from bayesbt.competition.season.rules import rules_and_rows
+from bayesbt.competition.season.selection import require_running, select_season
+from bayesbt.competition.season.what_if import read_deductions
+from bayesbt.competition.simulation.monte_carlo import check_runs
+from bayesbt.competition.standings.inputs import Matches
+from bayesbt.competition.standings.rows import teams_in
+from bayesbt.data import DataSource, Meaning, parse_day, read_fixtures, read_matches
+from bayesbt.model import Model, load_model
+
+
+def season(
+    matches: Matches,
+    *,
+    before: str | date | None = None,
+    model: Model | PathLike = "forecast",
+    tournament: TournamentLike | None = None,
+    league: str | None = None,
+    fixtures: Matches | None = None,
+    entrants: Iterable[str] = (),
+    deductions: Mapping[str, int] | Iterable[str] = (),
+    what_if: Iterable[str] = (),
+    teams: DataSource | None = None,
+    runs: int = 100_000,
+    seed: int = 0,
+) -> Season:
+    """Fit a model, and play out the rest of a league's season under that season's rules.
+
+    Args:
+        matches: A table, files or a data set's name, with dates. Earlier seasons make the forecast better.
+        before: Forecast the season that is running on this day, or starts next. Results from then on are
+            hidden, and their rows are the fixtures. By default, the last season in the data, as it stands.
+        model: A model, its name or its file.
+        tournament: The rules, as a shipped name, a file or a tournament. By default they follow from the
+            column `league`, or from a season that is a round robin.
+        league: Which league to forecast, if the data have several. All of them are fitted.
+        fixtures: Coming matches that `matches` lacks. A round robin takes only their dates and teams.
+        entrants: Teams that no row of the season shows yet.
+        deductions: Points taken off, by team, or as texts. `"Everton=6@2023-11-17"` holds from that day on.
+        what_if: Results to suppose, such as `"Arsenal 2-1 Chelsea"`. They count in the table, not in the fit.
+        teams: A side table with the model's covariates.
+        runs: How often the season is played.
+        seed: Fixes all randomness.
+
+    Returns:
+        The forecast table, with the coming matches, the weekly history, the single runs and the page.
+
+    Examples:
+        >>> import bayesbt as bt
+        >>> league = bt.simulated_league(teams=8, seasons=2)
+        >>> forecast = bt.season(league, before=league["date"].iloc[-12], model="goals", runs=1_000)
+        >>> round(float(forecast.table["title"].sum()), 6)
+        1.0
+    """
+    check_runs(runs)
+    day = None if before is None else parse_day(before)
+    model = model if isinstance(model, Model) else load_model(model)
+    given_rules = None if tournament is None else load_tournament(tournament)
+    table = (read_matches(matches) if teams is None else read_matches(matches, teams=teams)).reset_index(
+        drop=True
+    )
+    # The fixtures say which season is meant, so they are read before there is a fit.
+    coming = None if fixtures is None else read_fixtures(fixtures, Meaning.of(table), teams_in(table))
+
+    named = {*_as_tuple(entrants), *(given_rules.entrants if given_rules else ())}
+    found = select_season(table, coming, day, league, given_rules, named)
+    rules, rows = rules_and_rows(found, given_rules, named)
+    forecaster = SeasonForecaster(
+        model, table, found.league, rows, rules, read_deductions(deductions), teams, seed
+    )
+    fit = forecaster.fit(day)
+    simulation = forecaster.simulate(fit, day, runs, _as_tuple(what_if))
+    require_running(found, day, is_finished=not simulation.inputs.played.schedule.open.any())
+    return Season(simulation, fit, day, _as_tuple(what_if), forecaster)
+
+
+def _as_tuple(texts: Iterable[str]) -> tuple[str, ...]:
+    return (texts,) if isinstance(texts, str) else tuple(texts)

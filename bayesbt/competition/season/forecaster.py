@@ -1,0 +1,104 @@
+"""A season's forecast on any of its days, from only what was known by then."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesbt._runtime.progress import silenced, track
+from bayesbt.competition.formats.competition import Competition
+from bayesbt.competition.formats.loading import load_tournament
+from bayesbt.competition.formats.tournament import Tournament
+from bayesbt.competition.season.what_if import Deduction, deducted_before, with_results
+from bayesbt.competition.simulation.monte_carlo import play_out
+from bayesbt.competition.simulation.pairings import pre_match_columns
+from bayesbt.competition.simulation.result import Simulation
+from bayesbt.competition.standings.inputs import read_inputs
+from bayesbt.competition.standings.rows import RESULT_COLUMNS, SIDES, days, without_results
+from bayesbt.data import DataSource, is_played
+from bayesbt.design.prepare import training_contests
+from bayesbt.errors import InputError
+from bayesbt.model import Model
+from bayesbt.results.fit import Fit
+
+_RUNS_A_WEEK = 5_000
+# A week runs from Tuesday, so that Monday's matches stay with their weekend.
+_TUESDAY = 1
+
+
+@dataclass(frozen=True)
+class SeasonForecaster:
+    """All that a season's forecasts are made from.
+
+    Attributes:
+        matches: All the data, of every league and day.
+        league: What they call the season's league.
+        rows: The season's own results and fixtures.
+        tournament: Its rules and teams.
+    """
+
+    model: Model
+    matches: pd.DataFrame
+    league: str | None
+    rows: pd.DataFrame
+    tournament: Tournament
+    deductions: list[Deduction]
+    side_table: DataSource | None
+    seed: int
+
+    def fit(self, day: pd.Timestamp | None) -> Fit:
+        """The model, fitted to the results before this day, or to all."""
+        training = self._training(day)
+        if training.empty:
+            when = "" if day is None else f" before {day:%Y-%m-%d}"
+            raise InputError(f"The data hold no result{when} to learn from. Add the seasons before this one.")
+        return self.model.fit(training, seed=self.seed)
+
+    def simulate(
+        self, fit: Fit, day: pd.Timestamp | None, runs: int, what_if: tuple[str, ...] = ()
+    ) -> Simulation:
+        """The rest of the season from this day, with any supposed results."""
+        rows = self.rows.filter(["date", *SIDES, "neutral", *RESULT_COLUMNS, *pre_match_columns(fit)])
+        if day is not None:
+            is_hidden = days(rows) >= day
+            rows = pd.concat([rows[~is_hidden], without_results(rows[is_hidden])])
+        if what_if:
+            rows = with_results(rows, what_if, Competition(self.tournament))
+        lost = deducted_before(self.deductions, day)
+        lost.update(self.tournament.deductions)
+        columns = dict(self.tournament.columns)
+        # A fit of several leagues must be told in which one a promoted team now plays.
+        if self.league and (self._training(day)["league"] == self.league).any():
+            columns.setdefault("league", self.league)
+        tournament = load_tournament(self.tournament, deductions=dict(lost), columns=columns)
+        # Who meets in a later knockout round would tell who won the earlier ones.
+        played = rows if len(rows) else None
+        inputs = read_inputs(
+            tournament, played, fit, self.side_table, knockout_fixtures=day is None, check_timing=False
+        )
+        return play_out(fit, inputs, runs, self.seed)
+
+    def earlier_weeks(self, fit: Fit, day: pd.Timestamp | None, runs: int) -> dict[pd.Timestamp, Simulation]:
+        """The forecasts on the opening day, and after each week with results but the last before `day`.
+
+        Each comes from a new fit, made as `fit` was.
+        """
+        result_days = days(self.rows)[is_played(self.rows)]
+        result_days = result_days if day is None else result_days[result_days < day]
+        if result_days.empty:
+            return {}
+        next_tuesdays = result_days + pd.to_timedelta(7 - (result_days.dt.day_of_week - _TUESDAY) % 7, "D")
+        starts = [result_days.min(), *sorted(set(next_tuesdays))[:-1]]
+        forecasts, earlier_fit = {}, None
+        for start in track(starts, "Week by week", len(starts)):
+            training = self._training(start)
+            if training.empty:
+                continue
+            with silenced():
+                earlier_fit = fit.recipe(training_contests(fit.spec, training), earlier_fit)
+                forecasts[start] = self.simulate(earlier_fit, start, min(runs, _RUNS_A_WEEK))
+        return forecasts
+
+    def _training(self, day: pd.Timestamp | None) -> pd.DataFrame:
+        is_known = np.asarray(is_played(self.matches))
+        return self.matches[is_known if day is None else is_known & (days(self.matches) < day)]

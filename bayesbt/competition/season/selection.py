@@ -1,0 +1,166 @@
+"""Which league and which season of the data are to be forecast."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from bayesbt._runtime.progress import log
+from bayesbt.competition.formats.tournament import Tournament
+from bayesbt.competition.season.leagues import league_key, shipped_rules
+from bayesbt.competition.standings.rows import days, teams_in, with_fixtures
+from bayesbt.data import header_key, is_played
+from bayesbt.data.seasons import seasons
+from bayesbt.errors import InputError, listing, unknown
+
+# For so long after its last row a season counts as running, since its play-offs may be.
+_AFTERMATH = pd.Timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class SeasonRows:
+    """One season of one league.
+
+    Attributes:
+        league: What the data call the league, if anything.
+        country: The same for its country.
+        rows: The season's results and fixtures. There are none if it comes after the data.
+        earlier: The rows of each earlier season, the latest last.
+        first_day: The day of its first row or, without rows, the day on which it is taken to start.
+        only_in_fixtures: Its teams that stand in a separate list of fixtures, and in none of the data's rows.
+    """
+
+    league: str | None
+    country: str | None
+    rows: pd.DataFrame
+    earlier: list[pd.DataFrame]
+    first_day: pd.Timestamp
+    only_in_fixtures: set[str]
+
+    @property
+    def label(self) -> str:
+        """Such as 2018/19, or 2019 for a season that starts in the first half of its year."""
+        year = self.first_day.year
+        return f"{year}/{(year + 1) % 100:02}" if self.first_day.month > 6 else str(year)
+
+
+def select_season(
+    matches: pd.DataFrame,
+    fixtures: pd.DataFrame | None,
+    day: pd.Timestamp | None,
+    league: str | None,
+    tournament: Tournament | None,
+    entrants: set[str],
+) -> SeasonRows:
+    """The season that is running on `day` or starts next or, without a day, the last one.
+
+    Args:
+        matches: All the data.
+        fixtures: A separate list of coming matches.
+        day: The first day whose results are unknown.
+        league: The league, if the data have several.
+        tournament: Its rules, if the user gave them.
+        entrants: Teams that the user named. They may be those of a season that has no rows yet.
+    """
+    if days(matches)[is_played(matches)].isna().any() or days(matches).isna().all():
+        raise InputError("A season forecast needs the date of every result. Map one with --column date=NAME.")
+    own = _rows_of_league(matches, league, tournament, day)
+    coming = own.iloc[:0] if fixtures is None else _fixtures_of_league(fixtures, own)
+    both = pd.concat([own, coming], ignore_index=True)
+    both.attrs = matches.attrs
+    is_own = both.index < len(own)
+    by_season = []
+    for rows in _split_into_seasons(both):
+        results, listed = rows[is_own[rows.index]], rows[~is_own[rows.index]]
+        joined = with_fixtures(results, listed) if len(listed) else results
+        by_season.append((joined, teams_in(listed) - teams_in(results)))
+
+    names = _last_value(own, "league"), _last_value(own, "country")
+    all_rows = [rows for rows, _ in by_season]
+    ends = [days(rows).max() for rows in all_rows]
+    position = next((at for at, end in enumerate(ends) if day is not None and end >= day), len(ends) - 1)
+    rows, only_in_fixtures = by_season[position]
+    names_next_season = len(entrants) >= len(teams_in(rows)) * 0.8 and not teams_in(rows) <= entrants
+    is_past = day is not None and day > ends[-1] + _AFTERMATH and is_played(rows).all()
+    a_year_on = days(rows).min() + pd.Timedelta(weeks=52)
+    if position == len(ends) - 1 and (names_next_season or (is_past and entrants)):
+        start = a_year_on if day is None else max(day, a_year_on)
+        return SeasonRows(*names, rows.iloc[:0], all_rows, start, set())
+    return SeasonRows(*names, rows, all_rows[:position], days(rows).min(), only_in_fixtures)
+
+
+def require_running(season: SeasonRows, day: pd.Timestamp | None, is_finished: bool) -> None:
+    """Refuse a day long after a finished season, since the one that starts next is then meant."""
+    end = days(season.rows).max()
+    if is_finished and day is not None and day > end + _AFTERMATH:
+        raise InputError(
+            f"The last season in the data ended on {end:%Y-%m-%d}, and the teams of the next are unknown. "
+            "Give its fixtures with --fixtures, or name each of its teams with --entrant."
+        )
+
+
+def _column(table: pd.DataFrame, name: str) -> pd.Series | None:
+    return next((table[header] for header in table.columns if header_key(header) == name), None)
+
+
+def _last_value(rows: pd.DataFrame, name: str) -> str | None:
+    column = _column(rows, name)
+    if column is None or column.isna().all():
+        return None
+    return str(column.iloc[days(rows).argsort()].dropna().iloc[-1])
+
+
+def _league_keys(table: pd.DataFrame) -> pd.Series:
+    """Each row's league. Rows that name none are of the only league, if there is just one."""
+    names = table.get("league", pd.Series(index=table.index, dtype=object)).astype(object)
+    keys = names.map({name: league_key(name) for name in names.dropna().unique()}).astype(object)
+    return keys.fillna(keys.dropna().iloc[0] if keys.nunique() == 1 else "")
+
+
+def _rows_of_league(
+    matches: pd.DataFrame, league: str | None, tournament: Tournament | None, day: pd.Timestamp | None
+) -> pd.DataFrame:
+    """The league that is named, or that the rules are for, or the only one that was playing."""
+    keys = _league_keys(matches)
+    names = sorted(matches["league"].dropna().astype(str).unique()) if "league" in matches else []
+    if league is not None:
+        if league_key(league) not in set(keys):
+            raise unknown("league", league, names)
+        return matches[keys == league_key(league)]
+    candidates = set(keys)
+    if tournament is not None:
+        candidates = candidates & set(map(league_key, tournament.leagues)) or candidates
+    if len(candidates) > 1:
+        last_days = days(matches).groupby(keys.to_numpy()).max()[list(candidates)]
+        latest = last_days.max() if day is None else min(day, last_days.max())
+        candidates = set(last_days.index[last_days > latest - 3 * _AFTERMATH])
+    if len(candidates) > 1:
+        raise InputError(f"The data hold several leagues: {listing(names)}. Choose one with --league.")
+    return matches[keys.isin(candidates)]
+
+
+def _fixtures_of_league(fixtures: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """The fixtures of this league. The list may hold others, or only others, or call it otherwise."""
+    keys, own_key = _league_keys(fixtures), _league_keys(own).iloc[0]
+    if own_key in set(keys):
+        return fixtures[keys == own_key]
+    if keys.nunique() == 1 and "" in (own_key, keys.iloc[0]):
+        return fixtures
+    own_rules = shipped_rules(own_key, _last_value(own, "country"))
+    own_teams = teams_in(_split_into_seasons(own)[-1])
+    for key, rows in fixtures.groupby(keys):
+        rules = shipped_rules(str(key), _last_value(rows, "country"))
+        has_our_teams = 2 * len(teams_in(rows) & own_teams) > len(teams_in(rows))
+        # Two relegated teams may meet in the league below, so a known name counts for more than the teams.
+        if rules is own_rules if rules and own_rules else has_our_teams:
+            return rows
+    log.warning(f"The fixtures hold no match of {_last_value(own, 'league') or 'these teams'}.")
+    return fixtures.iloc[:0]
+
+
+def _split_into_seasons(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """In order of time. Undated fixtures belong to the last."""
+    dated = rows.assign(date=days(rows).fillna(days(rows).max()))
+    if "season" in rows and rows["season"].isna().any():
+        dated = dated.drop(columns="season")
+    parts = [part for _, part in rows.groupby(seasons(dated).codes)]
+    return sorted(parts, key=lambda part: dated.loc[part.index, "date"].min())

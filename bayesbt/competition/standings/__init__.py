@@ -1,0 +1,1 @@
+"""The real results: `Played` puts them in their places, from which tables and brackets follow."""

@@ -1,0 +1,129 @@
+"""The arguments of `simulate`, `single_course` and `standings`, read and checked against each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from bayesbt._runtime.progress import log
+from bayesbt.competition.formats.competition import Competition
+from bayesbt.competition.formats.idle_keys import require_effective
+from bayesbt.competition.formats.loading import TournamentLike, in_season, load_tournament
+from bayesbt.competition.formats.tournament import Tournament
+from bayesbt.competition.standings.league_teams import league_teams
+from bayesbt.competition.standings.played import Played, read_played
+from bayesbt.competition.standings.rows import (
+    days,
+    note_rows_left_out,
+    rows_within,
+    select_by_columns,
+    teams_in,
+    with_fixtures,
+)
+from bayesbt.competition.standings.timing import timing_warning
+from bayesbt.competition.standings.unseen_teams import check_linked, check_unseen
+from bayesbt.data import DataSource, header_key, read_matches, read_table
+from bayesbt.data.sources import TEAM_HEADERS
+from bayesbt.errors import InputError, listing
+
+if TYPE_CHECKING:
+    from bayesbt.results.fit import Fit
+
+type Matches = DataSource | Sequence[DataSource]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A tournament that is ready to be played on.
+
+    Attributes:
+        matches: The user's results and fixtures within the tournament.
+        side_table: The covariates of its teams, in the competition's spelling.
+        warning: What must be said before any forecast from this fit.
+    """
+
+    competition: Competition
+    played: Played
+    matches: pd.DataFrame | None
+    side_table: pd.DataFrame | None
+    warning: str | None
+
+
+def read_inputs(
+    source: TournamentLike,
+    played: Matches | None,
+    fit: Fit | None = None,
+    teams: DataSource | None = None,
+    fixtures: Matches | None = None,
+    *,
+    knockout_fixtures: bool = True,
+    check_timing: bool = True,
+) -> Inputs:
+    """Read the arguments of `simulate`, and give each team one spelling: the fit's, if it has one.
+
+    Without `knockout_fixtures`, rows that have no result say nothing of the knockout's draw. `check_timing`
+    is for a fit that the caller didn't make from the same results.
+    """
+    tournament = load_tournament(source)
+    given = [None if table is None else read_matches(table) for table in (played, fixtures)]
+    matches, coming = (None if table is None else rows_within(table, tournament) for table in given)
+    if coming is not None:
+        matches = with_fixtures(matches, coming)
+    if matches is not None:
+        matches = matches.reset_index(drop=True)
+    warning = timing_warning(tournament, matches, fit) if fit and check_timing else None
+    if warning:
+        log.warning(warning)
+    for table in given:
+        note_rows_left_out(table, tournament)
+    if tournament.until:
+        first_day = pd.NaT if matches is None else days(matches).min()
+        tournament = in_season(tournament, None if pd.isna(first_day) else first_day.year)
+    require_effective(tournament)
+    if fixtures is not None:
+        tournament = _with_listed_schedule(tournament, len(teams_in(matches)))
+    is_one_league = all(slot.isdecimal() for slot in tournament.slots)
+    if is_one_league and not tournament.entrants:
+        tournament = load_tournament(tournament, teams=league_teams(tournament, matches, fit))
+
+    if teams is None and fit and fit.spec.covariates:
+        teams = fit.layout.meaning.side_frame()
+    side_table = None if teams is None else _read_side_table(teams, tournament)
+    fitted = set(fit.teams) if fit else set()
+    listed = set() if side_table is None else set(side_table["team"])
+    competition = Competition(tournament, preferred=(fitted, listed, teams_in(matches)))
+    if side_table is not None:
+        side_table = side_table.assign(team=side_table["team"].replace(competition.spelling))
+    so_far = read_played(competition, matches, fit.family.categories if fit else None, knockout_fixtures)
+    if fit:
+        check_unseen(competition, sorted(fitted), listed, teams_in(matches))
+        check_linked(competition, fit, has_matches=matches is not None)
+    return Inputs(competition, so_far, matches, side_table, warning)
+
+
+def _with_listed_schedule(tournament: Tournament, teams: int) -> Tournament:
+    """The format with given fixtures in place of its round robin. To a split league they only add dates."""
+    if tournament.schedule == "listed" or tournament.split or not tournament.has_tables:
+        return tournament
+    matches_each = None
+    if tournament.slots or tournament.deciders:
+        size = max(map(len, tournament.groups.values()), default=len(tournament.teams) or teams)
+        matches_each = tournament.legs * (size - 1)
+    return load_tournament(tournament, schedule="listed", matches_each=matches_each)
+
+
+def _read_side_table(source: DataSource, tournament: Tournament) -> pd.DataFrame:
+    """The tournament's rows, with the names in a column `team`."""
+    table = read_table(source)
+    table = table.reset_index(drop=table.index.name is None)
+    header = next((name for key in TEAM_HEADERS for name in table.columns if header_key(name) == key), None)
+    if header is None:
+        raise InputError(f"The table of teams needs a column `team`. It has: {listing(table.columns)}.")
+    table = select_by_columns(table.rename(columns={header: "team"}).dropna(subset="team"), tournament)
+    if table.empty:
+        wanted = [f"{column} = {value}" for column, value in tournament.columns.items()]
+        raise InputError(f"The table of teams has no rows for {listing([tournament.title, *wanted])}.")
+    return table.assign(team=table["team"].astype(str).str.strip())

@@ -1,0 +1,84 @@
+"""What a fit knows of a tournament's teams: which are new or misspelt, and which it can't compare."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+from bayesbt._runtime.progress import log
+from bayesbt.competition.formats.competition import Competition
+from bayesbt.errors import listing
+
+if TYPE_CHECKING:
+    from bayesbt.results.fit import Fit
+
+_PROBABLY_THE_SAME = 0.8
+
+
+def check_unseen(
+    competition: Competition, fitted: Collection[str], listed: Collection[str], playing: Collection[str]
+) -> None:
+    """Let a team that the fit lacks through only if something vouches for its name, and say so.
+
+    `listed` are the side table's teams and `playing` those of the played matches. Either vouches for a name
+    unless the fit has one much like it, which the side table doesn't list as another team.
+    """
+    unseen = [team for team in competition.teams if team not in fitted]
+    if len(unseen) == len(competition.teams) and not listed:
+        raise competition.error(
+            f"the fit knows none of its teams ({listing(unseen, 4)}), only {listing(fitted, 4)}."
+        )
+    declared = {competition.spelling.get(name) for name in competition.tournament.newcomers}
+    in_table = {competition.spelling.get(name, name) for name in listed}
+    vouched = in_table | {competition.spelling.get(name) for name in playing}
+    known = {_plain(name): name for name in fitted}
+    for team in unseen:
+        if twin := known.get(_plain(team)):
+            raise competition.error(
+                f"the fit spells {team!r} as {twin!r}. Use that, or list both in `spellings`."
+            )
+        near = {known[name] for name in get_close_matches(_plain(team), known, cutoff=_PROBABLY_THE_SAME)}
+        if team in declared or (team in vouched and not near) or in_table >= {team, *near}:
+            continue
+        guesses = [repr(known[name]) for name in get_close_matches(_plain(team), known)]
+        hint = f" Did you mean {' or '.join(guesses)}?" if guesses else ""
+        raise competition.error(
+            f"the fit doesn't know the team {team!r}.{hint} If it is new, name it in `newcomers`."
+        )
+    if unseen:
+        log.warning(
+            f"Not in the fit, so treated as teams from its population: {listing(unseen, len(unseen))}."
+        )
+
+
+def check_linked(competition: Competition, fit: Fit, has_matches: bool) -> None:
+    """Refuse a mode that would compare teams which no chain of its matches links.
+
+    Teams whose given matches put them in one league are of one population, so random effects do compare them.
+    That is needed when two promoted teams have so far met only each other.
+    """
+    if fit.method != "map" or not fit.layout.team_blocks:
+        return
+    is_one_league = has_matches and len(competition.group_names) == 1
+    if is_one_league and all(block.term.penalty == "random" for block in fit.layout.team_blocks):
+        return
+    linked = dict(zip(fit.teams, fit.layout.groups, strict=True))
+    first_of: dict[int, str] = {}  # for each table, or for the whole tournament if it has a knockout
+    for number, team in enumerate(competition.teams):
+        if team in linked:
+            other = first_of.setdefault(0 if competition.rounds else competition.group_of[number], team)
+            if linked[other] != linked[team]:
+                raise competition.error(
+                    f"no chain of fitted matches links {other!r} and {team!r}, so the mode can't compare "
+                    "them. Sample the posterior, or fit matches that link them."
+                )
+
+
+def _plain(name: str) -> str:
+    """Without case, accents, spaces and punctuation."""
+    return (
+        "".join(letter for letter in unicodedata.normalize("NFKD", name).casefold() if letter.isalnum())
+        or name
+    )

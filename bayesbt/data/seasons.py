@@ -1,0 +1,128 @@
+"""Weeks and seasons, in days since 1970.
+
+The one rule for seasons: a table's column `season` says which they are. Without it, a league's season opens
+after a break that brings new teams, or brings back old pairings. Other tables are cut at the quietest time of
+each year.
+"""
+
+import numpy as np
+import pandas as pd
+
+from bayesbt.data.covariates import Column, read_column
+
+YEAR = 365.2425
+_SHORTEST_BREAK, _LONGEST_BREAK = 21, 150
+_NEARLY_A_YEAR, _A_YEAR = 300, 350
+# In a league, at least this share of all pairs of teams meet between two breaks.
+_LEAGUE_COVERAGE = 0.4
+_LATEST_END = 70  # days after the quietest day of the year
+# Weights that smooth the matches on each day of the year, round the year's end too.
+_SMOOTHING_KERNEL = np.exp(-np.minimum(np.arange(366), 366 - np.arange(366)) / 10)
+# Without a day that is this much quieter than the average, seasons are calendar years.
+_QUIET_SHARE = 0.3
+# Days of the year. Seasons span the new year if their break lies between these.
+_MID_MARCH, _MID_OCTOBER = 75, 290
+
+
+def days_of(date: pd.Series) -> np.ndarray:
+    """Days since 1970, NaN where the date is missing."""
+    return (date.to_numpy("datetime64[D]") - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+
+
+def mondays(day: np.ndarray) -> np.ndarray:
+    """The Monday on or before each day. Day 0 was a Thursday."""
+    return day - (day + 3) % 7
+
+
+def seasons(matches: pd.DataFrame) -> pd.Categorical:
+    """Each match's season, such as `2015/16`. It is missing where neither a column nor a date tells."""
+    day = days_of(matches["date"]) if "date" in matches else np.full(len(matches), np.nan)
+    given = read_column(matches[["season"]], "season", as_factor=True) if "season" in matches else None
+    sides = pd.factorize(pd.concat([matches["home"], matches["away"]]))[0].reshape(2, -1).T
+    return pd.Categorical.from_codes(*season_codes(day, sides, given))
+
+
+def season_codes(day: np.ndarray, sides: np.ndarray, given: Column | None) -> tuple[np.ndarray, list[str]]:
+    """Each match's position among the seasons, −1 if unknown, and their labels. `given` is the column."""
+    if given is not None:
+        return np.nan_to_num(given.values[:, 0], nan=-1).astype(int), list(given.levels)
+    codes, dated = np.full(len(day), -1), np.isfinite(day)
+    if not dated.any():
+        return codes, []
+    spells = _spells(day[dated])
+    if _is_league(spells, day[dated], sides[dated]):
+        years, spans_new_year = _league_years(spells, day[dated], sides[dated])
+    else:
+        years, spans_new_year = starting_years(day[dated])
+    distinct, codes[dated] = np.unique(years, return_inverse=True)
+    return codes, [f"{year}/{(year + 1) % 100:02}" if spans_new_year else str(year) for year in distinct]
+
+
+def _spells(day: np.ndarray) -> list[np.ndarray]:
+    """The rows of each run of play between two breaks, in order of time."""
+    in_time = np.argsort(day, kind="stable")
+    return np.split(in_time, np.flatnonzero(np.diff(day[in_time]) >= _SHORTEST_BREAK) + 1)
+
+
+def _pairings(sides: np.ndarray) -> np.ndarray:
+    """A number for each pair of a first and a second side."""
+    return sides[:, 0].astype(np.int64) << 32 | sides[:, 1]
+
+
+def _is_league(spells: list[np.ndarray], day: np.ndarray, sides: np.ndarray) -> bool:
+    if any(np.ptp(day[spell]) > YEAR for spell in spells):
+        return False
+    busiest = np.sort(sides[max(spells, key=len)], axis=1)
+    teams = len(np.unique(busiest))
+    return len(np.unique(_pairings(busiest))) >= _LEAGUE_COVERAGE * teams * (teams - 1) / 2
+
+
+def _league_years(spells: list[np.ndarray], day: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, bool]:
+    """As `starting_years`, from the teams and pairings of each spell."""
+    found = [spells[0]]
+    for spell in spells[1:]:
+        if _opens_a_season(spell, found[-1], day, sides):
+            found.append(spell)
+        else:
+            found[-1] = np.append(found[-1], spell)
+    # The data may begin in the middle of the first season, so the last one tells when seasons start.
+    starts = pd.to_datetime([day[season[0]] for season in found], unit="D")
+    spans_new_year = starts[-1].month > 6
+    years, year = np.empty(len(day), int), 0
+    for season, start in zip(found, starts, strict=True):
+        began_last_year = spans_new_year and start.month < 6
+        year = max(year + 1, start.year - 1 if began_last_year else start.year)
+        years[season] = year
+    return years, spans_new_year
+
+
+def _opens_a_season(spell: np.ndarray, running: np.ndarray, day: np.ndarray, sides: np.ndarray) -> bool:
+    """Dates alone can't tell: a winter break may be longer than a summer's, as was spring 2020's."""
+    age, pause = day[spell[0]] - day[running[0]], day[spell[0]] - day[running[-1]]
+    if age >= _A_YEAR or pause >= _LONGEST_BREAK:
+        return True
+    newcomers = len(np.setdiff1d(sides[spell], sides[running]))
+    repeats_pairings = np.isin(_pairings(sides[spell]), _pairings(sides[running])).mean() > 0.5
+    return newcomers > 1 or bool(age >= _NEARLY_A_YEAR and (newcomers > 0 or repeats_pairings))
+
+
+def starting_years(day: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The year in which each day's season starts, and whether seasons run into the next year."""
+    counts = np.bincount((day % YEAR).astype(int), minlength=366)
+    activity = np.convolve(np.tile(counts, 2), _SMOOTHING_KERNEL, "valid")[1:]
+    quietest = int(activity.argmin())
+    if activity[quietest] > _QUIET_SHARE * activity.mean():
+        return day.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970, False
+
+    played = np.sort(day)
+    last_before_break = played[:-1][np.diff(played) >= _SHORTEST_BREAK]
+    years = np.arange((played[0] - quietest) // YEAR, played[-1] // YEAR + 1, dtype=int)
+    cuts = years * YEAR + quietest
+    for position, cut in enumerate(cuts):
+        # A season that runs late, as in 2020, ends at its own break.
+        late = last_before_break[(last_before_break >= cut) & (last_before_break < cut + _LATEST_END)]
+        cuts[position] = late[0] + 1 if len(late) else cut
+    cut_year = 1970 + years[np.maximum(np.searchsorted(cuts, day, side="right") - 1, 0)]
+    # After a break in late autumn, a season belongs to the next year.
+    starting = cut_year + 1 if quietest >= _MID_OCTOBER else cut_year
+    return starting, _MID_MARCH <= quietest < _MID_OCTOBER

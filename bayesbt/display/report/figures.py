@@ -1,0 +1,203 @@
+"""The figures that apply to a study, each with its caption."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import matplotlib.style
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayesbt import plots
+from bayesbt.display.report.findings.effects import stand_out
+from bayesbt.display.report.findings.strengths import lasting_strengths
+from bayesbt.display.report.study import Analysis, Study
+from bayesbt.plots.checks import replicated_counts
+from bayesbt.plots.covariates import contributions, correlation_table, star_terms
+from bayesbt.plots.forecasts import changes_over_time
+from bayesbt.plots.lasso import SHARED, path_terms
+from bayesbt.plots.terms import STRENGTHS, effect_table, name_of, team_terms
+from bayesbt.results.intervals import INTERVAL
+
+# Text stays text, which any script's names need; the salt makes a page the same each time.
+_SVG = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bayesbt",
+    "font.sans-serif": ["DejaVu Sans", "Helvetica Neue", "Arial"],
+}
+_CHOOSERS = {"cv": "cross-validation", "loo": "leaving one out", "aic": "AIC", "bic": "BIC"}
+_NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+# Below these a star is a circle, or no shape at all.
+_LEAST_STAR, _FEWEST_SPOKES = 0.05, 3
+_STRONG_CORRELATION = 0.5
+_FEWEST_FOR_CALIBRATION = 50
+
+
+class Picture(NamedTuple):
+    """A figure that is yet to be drawn. A `folded` one shows nothing of note, or only detail."""
+
+    caption: str
+    draw: Callable[[], Figure]
+    folded: bool = False
+
+    def render(self) -> dict[str, object]:
+        """The figure as an SVG in a data address, with its size in inches."""
+        with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
+            figure, drawing = self.draw(), io.BytesIO()
+            figure.savefig(drawing, format="svg", metadata=_NO_METADATA)
+        return {
+            "source": "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode(),
+            "title": figure.axes[0].get_title("left"),
+            "width": figure.get_figwidth(),
+            "height": figure.get_figheight(),
+        }
+
+
+def of_strengths(analysis: Analysis, table: pd.DataFrame | None) -> Iterator[Picture]:
+    """The leaderboard, the terms that it adds up, their course in time, and a forecast that follows."""
+    nouns, ranking = analysis.nouns, analysis.ranking
+    if ranking:
+        caption = f"Each {nouns.team}'s total strength. {' '.join(ranking.notes)}"
+        yield Picture(caption, partial(plots.leaderboard, ranking))
+    for term in changes_over_time(analysis.layout):
+        caption = f"The course of {term}. The {nouns.teams} that end highest are named."
+        yield Picture(
+            f"{caption} Any bands are {INTERVAL:.0%} intervals.", partial(plots.strengths, analysis.fit, term)
+        )
+    strengths = lasting_strengths(analysis)
+    for block in strengths:
+        # A lone term of strength would repeat the leaderboard.
+        yield _intervals(analysis, block.name)._replace(folded=len(strengths) == 1)
+        if block.name in analysis.clusters:
+            yield _ties(analysis, block.name)
+        if analysis.posterior:
+            caption = f"The chance of each rank in {block.name}. A long pale row is an uncertain rank."
+            yield Picture(caption, partial(plots.ranks, analysis.posterior, block.name), folded=True)
+    contests = analysis.fit.contests
+    if analysis.fit.family.has_own_scores and table is not None and contests is not None:
+        last = contests.row[np.lexsort([contests.row, contests.dated])[-1]]
+        if last < len(table):
+            caption = "Exact scores if the last match in the data were played again. Draws are framed."
+            draw = partial(plots.score_grid, analysis.fit, table.iloc[[last]], unseen="average")
+            yield Picture(caption, draw, folded=True)
+
+
+def of_effects(analysis: Analysis, table: pd.DataFrame | None) -> Iterator[Picture]:
+    """The home term and the covariates. A term's figures by team are folded unless a team stands out."""
+    fit, nouns = analysis.fit, analysis.nouns
+    if len(effect_table(fit)) > 1:
+        open_sign = " An interval that spans zero leaves the sign open." if analysis.posterior else ""
+        caption = f"The effects side by side.{open_sign}"
+        yield Picture(caption, partial(plots.effects, fit, mode=analysis.mode_beside))
+    used = list(dict.fromkeys(block.scaling.covariate for block in fit.layout.blocks if block.scaling))
+    if table is not None and len(used) > 1:
+        used = [name for name in used if name in table or f"home_{name}" in table]
+        correlations = correlation_table(table, used)
+        if len(correlations.index.difference(["home"])) > 1:
+            caption = "Covariates that are strongly correlated can stand in for each other."
+            strongest = np.abs(np.triu(correlations.fillna(0), 1)).max()
+            yield Picture(
+                caption, partial(plots.correlations, table, used), folded=strongest < _STRONG_CORRELATION
+            )
+    for block in team_terms(fit.layout):
+        if block.kind not in STRENGTHS and np.ptp(fit.values[block.name]):
+            yield _intervals(analysis, block.name)._replace(folded=not np.any(stand_out(analysis, block)))
+            if block.name in analysis.clusters and analysis.clusters[block.name].verdict.kind == "tiers":
+                yield _ties(analysis, block.name)
+    first = analysis.fits[0]
+    # A star shows exp(effect), which means nothing where effects add up, as points do.
+    if first.contests is not None and len(fit.teams) >= _FEWEST_SPOKES and fit.family.wording.multiplies:
+        for block in star_terms(first.layout):
+            if block.by_team and np.abs(contributions(first, first.contests, block)).max() > _LEAST_STAR:
+                caption = (
+                    f"What each {nouns.team}'s usual {block.name} is worth in the "
+                    f"{'mode' if analysis.mode else 'posterior'}: exp(mean value × coefficient)."
+                )
+                yield Picture(caption, partial(plots.effect_stars, first, block.name), folded=True)
+
+
+def of_path(analysis: Analysis) -> Iterator[Picture]:
+    """The choice of λ, and the coefficients along it."""
+    mode = analysis.mode
+    if mode is None or len(set(mode.path.lams)) < 2 or not any(b.term.sparse for b in mode.layout.blocks):
+        return
+    how = "by hand" if len(mode.options.lam) == 1 else f"by {_CHOOSERS[mode.options.select]}"
+    if len(mode.options.lam) != 1 and mode.path.validation and mode.options.select in ("cv", "loo"):
+        best_lam = mode.path.lams[mode.path.validation["cv"].argmin()]
+        if mode.lam > best_lam:
+            how += ", as the largest that is not clearly worse than the best"
+    caption = f"λ = {mode.lam:.3g} was chosen {how}. Dots mark the minima."
+    yield Picture(caption, partial(plots.criteria, mode), folded=True)
+    covariates = [block for block in mode.layout.blocks if block.kind == "covariate"]
+    has_importance = len(covariates) > 1 and any(block.size > 1 for block in covariates)
+    if has_importance:
+        caption = "A covariate that enters early and grows large matters most."
+        yield Picture(caption, partial(plots.importance, mode))
+    for term in path_terms(mode):
+        if term != SHARED and mode.layout[term].term.random:
+            continue
+        what = "The shared effects" if term == SHARED else _each(analysis, term)
+        is_fused = term != SHARED and mode.layout[term].term.fused
+        tied = " Lines that run together are tied." if is_fused else ""
+        # Which covariates enter first is a finding. How the teams part is detail.
+        folded = has_importance or term != SHARED
+        yield Picture(f"{what} as the penalty weakens.{tied}", partial(plots.paths, mode, term), folded)
+
+
+def of_scores(study: Study) -> Iterator[Picture]:
+    """Held-out forecasts. A walk covers other matches than folds do, so it has figures of its own."""
+    for walks in (False, True):
+        if not (together := [each for each in study.comparisons if (each.scheme == "walk-forward") == walks]):
+            continue
+        caption = "The running total of the held-out scores. A steady slope is a lasting difference."
+        yield Picture(caption, partial(plots.cumulative_rps, together))
+        if together[0].matches >= _FEWEST_FOR_CALIBRATION:
+            yield Picture(
+                "Held-out chances of all outcomes, in ten bins.", partial(plots.calibration, together)
+            )
+        if all(each.has_odds for each in together):
+            caption = "Dots are results, and boxes hold the middle half. This measure rewards boldness."
+            yield Picture(caption, partial(plots.odds_differences, together), folded=True)
+
+
+def of_checks(analysis: Analysis) -> Iterator[Picture]:
+    """The sampler, and the model against its own data. A check that passes is folded."""
+    if posterior := analysis.posterior:
+        caption = "Chains that overlap without drifting have found the same posterior."
+        yield Picture(caption, partial(plots.chains, posterior), folded=posterior.converged)
+        caption = "A dot far outside its interval is something that the model misses."
+        fits = not any(check.misses.any() for check in replicated_counts(posterior))
+        yield Picture(caption, partial(plots.predictive_check, posterior), folded=fits)
+        caption = "A result above the line sways the fit on its own."
+        yield Picture(
+            caption, partial(plots.pareto_k, posterior), folded=not posterior.diagnostics.high_pareto_k
+        )
+
+
+def _name(analysis: Analysis, term: str) -> str:
+    return f"effect of {term}" if analysis.layout[term].scaling else name_of(analysis.layout, term)
+
+
+def _each(analysis: Analysis, term: str) -> str:
+    return f"Each {analysis.nouns.team}'s {_name(analysis, term)}"
+
+
+def _intervals(analysis: Analysis, term: str) -> Picture:
+    mode = analysis.mode_beside
+    how = f"the posterior mean and {INTERVAL:.0%} interval" if analysis.posterior else "the mode"
+    caption = f"{_each(analysis, term)}: {how}{', with the mode as a diamond' if mode else ''}."
+    return Picture(caption, partial(plots.intervals, analysis.fit, term, mode=mode))
+
+
+def _ties(analysis: Analysis, term: str) -> Picture:
+    assert analysis.posterior
+    verdict, teams = analysis.clusters[term].verdict, analysis.nouns.teams
+    caption = f"Dark blocks are {teams} that probably share their {_name(analysis, term)}. "
+    caption += verdict.sentence(teams)
+    draw = partial(plots.ties, analysis.posterior, term, mode=analysis.mode)
+    return Picture(caption, draw, folded=verdict.kind != "tiers")

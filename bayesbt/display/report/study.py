@@ -1,0 +1,141 @@
+"""What a report is written from: its settings, fits and scores."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from bayesbt.bayes.tiers import Clusters
+from bayesbt.data import Inspection
+from bayesbt.design import Layout
+from bayesbt.display.report.paths import shown_paths
+from bayesbt.errors import InputError, unknown
+from bayesbt.evaluation import Comparison
+from bayesbt.evaluation.schemes import SCHEMES
+from bayesbt.penalized import Mode
+from bayesbt.plots.terms import Nouns
+from bayesbt.results.fit import Fit
+from bayesbt.results.ranking import Ranking
+
+if TYPE_CHECKING:
+    from bayesbt.bayes import Posterior
+
+METHODS = ("map", "bayes")
+_MOST_DATA_NOTES = 6
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The options of `make_report` that change its results."""
+
+    method: tuple[str, ...] = METHODS
+    lam: float | None = None
+    select: str | None = None
+    draws: int | None = None
+    scheme: str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for method in self.method or [""]:
+            if method not in METHODS:
+                raise unknown("method", method, METHODS)
+        if self.scheme not in (None, *SCHEMES):
+            raise unknown("scheme", self.scheme, SCHEMES)
+
+    def options(self, method: str) -> dict[str, Any]:
+        """An engine's share of the settings."""
+        own = {"select": self.select} if method == "map" else {"draws": self.draws}
+        return {name: value for name, value in own.items() if value is not None} | {
+            "lam": self.lam,
+            "seed": self.seed,
+        }
+
+
+@dataclass
+class Analysis:
+    """One model, with one or both of its fits."""
+
+    name: str
+    mode: Mode | None = None
+    posterior: "Posterior | None" = None
+
+    @property
+    def fits(self) -> list[Fit]:
+        return [fit for fit in (self.mode, self.posterior) if fit]
+
+    @property
+    def fit(self) -> Fit:
+        """The posterior, if there is one."""
+        return self.fits[-1]
+
+    @property
+    def mode_beside(self) -> Mode | None:
+        """The mode, if there is a posterior to show it beside."""
+        return self.mode if self.posterior else None
+
+    @property
+    def layout(self) -> Layout:
+        return self.fit.layout
+
+    @property
+    def nouns(self) -> Nouns:
+        return Nouns.of(self.layout)
+
+    @property
+    def clusters(self) -> dict[str, Clusters]:
+        return self.posterior.all_clusters if self.posterior else {}
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        """The leaderboard, unless nothing in the fit sets the teams apart."""
+        try:
+            return self.fit.ranking()
+        except InputError:
+            return None
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that a report is written from. `unscored` says why scores are missing."""
+
+    analyses: list[Analysis]
+    data: Inspection | None
+    settings: Settings
+    comparisons: list[Comparison]
+    unscored: list[str]
+
+    @property
+    def nouns(self) -> Nouns:
+        return self.analyses[0].nouns
+
+    @property
+    def has_several_models(self) -> bool:
+        """Whether the text must say which model it speaks of."""
+        return len(self.analyses) > 1
+
+    @property
+    def leading(self) -> Analysis:
+        """The model whose leaderboard opens the page: the first that has one."""
+        return next((analysis for analysis in self.analyses if analysis.ranking), self.analyses[0])
+
+
+def data_notes(data: Inspection | None) -> list[str]:
+    """The reader's warnings. The user's folders are left out, since the page may be published."""
+    if data is None:
+        return []
+    notes = [note.text for note in data.notes if note.warning]
+    shown = shown_paths([*data.sources, *(note.source for note in data.notes)])
+    # One path may hold another, so the longest goes first.
+    for path in sorted(shown, key=len, reverse=True):
+        notes = [note.replace(path, shown[path]) for note in notes]
+    more = len(notes) - _MOST_DATA_NOTES
+    if more > 0:
+        return [*notes[:_MOST_DATA_NOTES], f"`bayesbt inspect` lists {more:,} more notes."]
+    return notes
+
+
+def held_out_how(comparison: Comparison) -> str:
+    """How a comparison's matches were kept from the fits."""
+    if comparison.scheme == "walk-forward":
+        return f"week by week from {comparison.held_out['date'].min():%Y-%m-%d}"
+    folds = f"in {comparison.held_out['fold'].nunique():,} folds"
+    return {"loo": "one at a time", "matchday": "by matchday"}.get(comparison.scheme, folds)

@@ -1,0 +1,357 @@
+"""Features from earlier matches: ratings with their errors, and how new a team is.
+
+A feature is looked up by team and day in what the training matches left behind, strictly before that day. So
+a training row and a fixture get theirs in the same way, and nothing else of their own match is read.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from bayesbt.data.covariates import Column
+from bayesbt.families import Family
+from bayesbt.ratings.calendar import Calendar, Moments, inverse_order
+from bayesbt.ratings.circumstances import Circumstances
+from bayesbt.ratings.fixtures import check_fixtures, levels_of, lowest_divisions, moments_of
+from bayesbt.ratings.forecast_error import RatingError
+from bayesbt.ratings.prediction import Prediction
+from bayesbt.ratings.signals import Evidence
+from bayesbt.ratings.sources import check_sources, history_columns
+from bayesbt.ratings.stakes import Standings
+from bayesbt.ratings.state_space import sign_of
+from bayesbt.ratings.track import Track, checksum_of
+from bayesbt.ratings.tuning import Tuning, contests_checksum, mismatch
+from bayesbt.spec import ModelSpec, Priors
+from bayesbt.spec.contests import Contests
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+NEWCOMERS = "newcomers"
+# The day on which a team joined that was there from the start.
+_LONG_AGO = -(2**40)
+# A first side that hasn't lost one of this many matches is listed first because it won.
+_SUSPICIOUS_RUN = 30
+_HALVES = np.array([0.5, -0.5])
+
+
+class FeatureError(NamedTuple):
+    """The normal error of one term's feature in some matches.
+
+    Attributes:
+        term: The term's name.
+        direction: (predictors,) how an error of 1 moves the family's predictors, if the term's effect is 1.
+        errors: The errors of the ratings that the term adds up, which are independent.
+        slopes: For each of those, the (matches,) derivative of the feature in the rating.
+        typical_variance: The median variance of the feature in the training matches.
+    """
+
+    term: str
+    direction: np.ndarray
+    errors: list[RatingError]
+    slopes: list[np.ndarray]
+    typical_variance: float
+
+    def variance(self) -> np.ndarray:
+        """Each match's."""
+        return np.sum(
+            [slope**2 * error.variance() for error, slope in zip(self.errors, self.slopes, strict=True)],
+            axis=0,
+        )
+
+    def loadings(self) -> "csr_array":
+        """The (matches, factors) matrix that turns standard normal factors into joint errors."""
+        from scipy import sparse
+
+        pairs = zip(self.errors, self.slopes, strict=True)
+        return sparse.hstack([error.loadings() * slope[:, None] for error, slope in pairs], format="csr")
+
+
+class _LookUp(NamedTuple):
+    """Some matches, and what the history says of them.
+
+    Attributes:
+        contests: The matches.
+        look_back: Gives what came before them, which a fit may never ask for.
+        sums: Each term's ratings added up.
+        predictions: Each rating's, if the sums came from them.
+    """
+
+    contests: Contests
+    look_back: Callable[[], Moments]
+    sums: dict[str, np.ndarray]
+    predictions: list[Prediction] | None = None
+
+
+@dataclass(frozen=True)
+class History:
+    """What a fit keeps of its training matches' course through time.
+
+    Attributes:
+        calendar: When each league and team played.
+        has_home: Whether the first side has an advantage, unless the venue is neutral.
+        tuning: The settings that were learnt.
+        tracks: The course of each rating.
+        standings: The league tables, if any rating has stakes.
+        joined: For each appearance, the day on which the team last joined a league.
+        level: After each date, how much more than usual the league scores, on the log scale. Ends with 0.
+        checksum: Of the training matches, so that a refit can tell whether they are its first ones.
+    """
+
+    calendar: Calendar
+    has_home: bool
+    tuning: Tuning
+    tracks: tuple[Track, ...]
+    standings: Standings | None
+    joined: np.ndarray
+    level: np.ndarray
+    checksum: int = 0
+
+    @staticmethod
+    def columns(spec: ModelSpec, matches: pd.DataFrame, results: bool) -> dict[str, Column]:
+        """What the features read of a table. Of fixtures they read no `results`."""
+        return history_columns(spec, matches, results) if spec.has_history else {}
+
+    @staticmethod
+    def check(spec: ModelSpec, contests: Contests) -> None:
+        """Refuse training matches from which the features can't be learnt."""
+        check_sources(spec, contests)
+
+    def check_fixtures(self, contests: Contests) -> None:
+        """Refuse fixtures that can't be placed, and say what stands in for anything that they lack."""
+        check_fixtures(self.calendar, self.groupings, contests)
+
+    @staticmethod
+    def terms(spec: ModelSpec, priors: Priors) -> Iterator[tuple[str, float, float]]:
+        """Each feature's name, and the mean and sd of its effect's prior."""
+        # The priors are proper, because the first weeks of a league say nothing about the effects.
+        mean, sd = (1.0, priors.ratings_sd) if priors.ratings_sd else (0.0, priors.weak_sd)
+        for name in dict.fromkeys(ratings.name for ratings in spec.ratings):
+            yield name, mean, sd
+        if spec.newcomers:
+            yield NEWCOMERS, 0.0, spec.newcomers.sd
+
+    @classmethod
+    def learn(
+        cls, spec: ModelSpec, contests: Contests, sides: np.ndarray, teams: int, warm: Self | None = None
+    ) -> Self:
+        """Learn the settings, and filter the training matches.
+
+        Args:
+            spec: The model.
+            contests: The training matches.
+            sides: Their sides, as positions below `teams`.
+            teams: The number of teams.
+            warm: The same model's history of other matches. It only saves time, if those are the first days.
+        """
+        given, order = contests, np.argsort(contests.dated, kind="stable")
+        if (np.diff(order) < 0).any():
+            contests, sides = contests.take(order), sides[order]
+        has_home = _has_home(spec, contests)
+        tuning = Tuning.learn(spec, contests, sides, teams, has_home, warm.tuning if warm else None)
+        evidence = Evidence.of(spec, contests, sides, teams, has_home)
+        evidence.stretch, calendar = tuning.stretch, evidence.schedule.calendar
+        earlier: tuple[Track | None, ...] = (None,) * len(tuning.ratings)
+        if warm and warm.tuning is tuning and (remaining := warm._remaining(evidence)):
+            evidence, earlier = remaining, warm.tracks
+
+        tracks, sums = [], {name: np.zeros(len(contests)) for name in tuning.units}
+        for settings, earlier_track in zip(tuning.ratings, earlier, strict=True):
+            tracks.append(Track.learn(settings, evidence, earlier_track))
+            sums[settings.name] += settings.share * tracks[-1].expected
+            if settings.of == "strength":
+                evidence.mismatch = mismatch(sums[settings.name][evidence.schedule.done :])
+        history = cls(
+            calendar=calendar,
+            has_home=has_home,
+            tuning=tuning,
+            tracks=tuple(tracks),
+            standings=evidence.standings,
+            joined=_days_joined(calendar) if spec.newcomers else np.zeros(0),
+            level=np.append(_scoring_level(evidence, tuning, sums), 0.0),
+            checksum=_checksum(evidence, calendar.last_day),
+        )
+
+        # The filter has just forecast these matches, so the fit that follows needn't look them up.
+        restore = inverse_order(order)
+        look_back = cache(partial(calendar.moments_at, evidence.schedule.all_own.take(restore, axis=0)))
+        sums = {name: total[restore] for name, total in sums.items()}
+        history._latest[:] = [_LookUp(given, look_back, sums)]
+        return history
+
+    def transform(self, spec: ModelSpec, contests: Contests, sides: np.ndarray) -> dict[str, np.ndarray]:
+        """Each term's (matches, 2) values. The two sides share a difference between them half and half."""
+        found, features = self._look_up(contests, sides), {}
+        for name, total in found.sums.items():
+            if self.tracks_of(name)[0].settings.of == "pace":
+                level = self.level[found.look_back().date].mean(axis=1)
+                features[name] = np.repeat((level + total)[:, None], 2, axis=1)
+            else:
+                features[name] = self.on_predictors_scale(name, total, contests.family)[:, None] * _HALVES
+        if spec.newcomers:
+            moments = found.look_back()
+            joined = np.where(moments.previous < 0, _LONG_AGO, self.joined[moments.previous])
+            tenure = np.where(moments.joins | moments.moves, 0, moments.day - joined)
+            newness = 0.5 ** (tenure / spec.newcomers.half_life)
+            features[NEWCOMERS] = (newness[:, 0] - newness[:, 1])[:, None] * _HALVES
+        return features
+
+    def errors(self, contests: Contests, sides: np.ndarray) -> list[FeatureError]:
+        """The error of each term's feature in these matches, for the terms that have one."""
+        if not (self.has_error and len(contests)):
+            return []
+        found, family = self._look_up(contests, sides), contests.family
+        at_home, errors = contests.at_home * float(self.has_home), []
+        predictions = found.predictions or self._predictions(contests, found.look_back())
+        for name, total in found.sums.items():
+            tracks = self.tracks_of(name)
+            signs = np.array([1.0, sign_of(tracks[0].settings)])
+            direction, slope = np.ones(family.predictors), np.full(len(total), self.tuning.units[name])
+            if family.predictors == 2 and tracks[0].settings.of == "strength":
+                direction, slope = _HALVES, slope / np.sqrt(1 + (total / 2) ** 2)
+            of_tracks = [
+                RatingError(each, sides, signs, at_home)
+                for each in predictions
+                if each.track.settings.name == name
+            ]
+            slopes = [track.settings.share * slope for track in tracks]
+            errors.append(FeatureError(name, direction, of_tracks, slopes, self._typical_variances[name]))
+        return errors
+
+    def changes_division(self, contests: Contests, sides: np.ndarray) -> np.ndarray:
+        """Whether a side of each match is new to its division, and brings a rating across the usual gap."""
+        has_gap = any(track.linked and track.settings.division_gap for track in self.tracks)
+        return self._look_up(contests, sides).look_back().moves.any(axis=1) & has_gap
+
+    @property
+    def has_error(self) -> bool:
+        """Whether there are ratings whose errors are known."""
+        return any(track.has_error for track in self.tracks)
+
+    @property
+    def strength_terms(self) -> list[str]:
+        """The terms that are ratings of strength."""
+        return [name for name in self.tuning.units if self.tracks_of(name)[0].settings.of == "strength"]
+
+    @property
+    def groupings(self) -> dict[str, tuple[str, ...]]:
+        """The columns by which ratings have parts, with their levels."""
+        parts = (zip(track.settings.parts, track.levels, strict=True) for track in self.tracks)
+        return {part.by: levels for own in parts for part, levels in own if levels}
+
+    def tracks_of(self, term: str) -> list[Track]:
+        """The ratings that a term adds up."""
+        return [track for track in self.tracks if track.settings.name == term]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_latest"}
+
+    @cached_property
+    def _latest(self) -> list[_LookUp]:
+        """The latest look-up, if any. The features of some matches and their errors are asked for in turn."""
+        return []
+
+    @cached_property
+    def _lowest_divisions(self) -> np.ndarray:
+        return lowest_divisions(self.calendar, next((track for track in self.tracks if track.linked), None))
+
+    @cached_property
+    def _typical_variances(self) -> dict[str, float]:
+        variances, middle = {}, len(self.tracks[0].expected) // 2
+        for name, unit in self.tuning.units.items():
+            parts = [track.settings.share**2 * track.run.forecasts[:, 1] for track in self.tracks_of(name)]
+            variances[name] = unit**2 * float(np.partition(sum(parts), middle)[middle])
+        return variances
+
+    def _remaining(self, evidence: Evidence) -> Evidence | None:
+        """The evidence that follows this history's, if that is its first days and the filter can go on."""
+        done = len(self.tracks[0].expected) if self.tracks else 0
+        if (
+            not 0 < done < len(evidence.contests)
+            or _checksum(evidence, self.calendar.last_day) != self.checksum
+        ):
+            return None
+        remaining = evidence.after(done)
+        is_alike = all(
+            track.levels == remaining.levels(track.settings)
+            and (track.linked is None) == (remaining.linked_process(track.settings) is None)
+            for track in self.tracks
+        )
+        return remaining if is_alike else None
+
+    def _look_up(self, contests: Contests, sides: np.ndarray) -> _LookUp:
+        for latest in self._latest:
+            if latest.contests is contests:
+                return latest
+        moments = moments_of(self.calendar, self._lowest_divisions, contests, sides)
+        circumstances = Circumstances(self.calendar, self.standings, moments)
+        predictions, at_home = self._predictions(contests, moments), contests.at_home * float(self.has_home)
+        sums = {name: np.zeros(len(contests)) for name in self.tuning.units}
+        for prediction in predictions:
+            settings = prediction.track.settings
+            sums[settings.name] += settings.share * (
+                prediction.expected(at_home) + circumstances.effect(settings)
+            )
+        found = _LookUp(contests, lambda: moments, sums, predictions)
+        self._latest[:] = [found]
+        return found
+
+    def _predictions(self, contests: Contests, moments: Moments) -> list[Prediction]:
+        return [
+            Prediction(track, self.calendar, moments, levels_of(track, contests)) for track in self.tracks
+        ]
+
+    def on_predictors_scale(self, term: str, lead: np.ndarray, family: Family) -> np.ndarray:
+        """The gap between the sides' predictors that a lead in a term's ratings gives, at an effect of 1."""
+        # A rating is linear in the goal difference, which is the sinh of half the predictors' difference.
+        return self.tuning.units[term] * (2 * np.arcsinh(lead / 2) if family.predictors == 2 else lead)
+
+
+def _scoring_level(evidence: Evidence, tuning: Tuning, sums: dict[str, np.ndarray]) -> np.ndarray:
+    """After each date, the part of the league's scoring that no rating explains. Empty without a pace."""
+    kinds = {settings.name: settings.of for settings in tuning.ratings}
+    if "pace" not in kinds.values():
+        return np.zeros(0)
+    factors = [np.exp(sums[name]) if of == "pace" else 1 + mismatch(sums[name]) for name, of in kinds.items()]
+    return evidence.scoring_level(np.prod(factors, axis=0))
+
+
+def _checksum(evidence: Evidence, last_day: int) -> int:
+    """Of the matches up to a day, and of what later ones could change: teams' moves, and seasons."""
+    contests, calendar = evidence.all_contests, evidence.schedule.calendar
+    judged = []
+    if len(calendar.leagues) > 1:
+        so_far = calendar.appearance_order[: np.count_nonzero(calendar.appearance_day <= last_day)]
+        moments = calendar.own_moments
+        judged += [moments.moves[so_far], moments.founds[so_far]]
+    if evidence.standings:
+        opens_season = np.diff(evidence.standings.season[:-1], prepend=0) > 0
+        judged.append(calendar.date_day[opens_season & (calendar.date_day <= last_day)])
+    return contests_checksum(contests, np.searchsorted(contests.dated, last_day, "right")) ^ checksum_of(
+        *judged
+    )
+
+
+def _has_home(spec: ModelSpec, contests: Contests) -> bool:
+    """Otherwise the order of the sides means nothing, and may even give the winner away."""
+    if spec.home is not None:
+        return True
+    if not any(ratings.home for ratings in spec.ratings if ratings.of == "strength"):
+        return False
+    first_wins, _, second_wins = (
+        np.bincount(contests.outcome, minlength=contests.family.categories) @ contests.family.to_three_way
+    )
+    lists_winner = min(first_wins, second_wins) == 0
+    return not (lists_winner and (contests.side_names[0] != "home" or len(contests) >= _SUSPICIOUS_RUN))
+
+
+def _days_joined(calendar: Calendar) -> np.ndarray:
+    moments = calendar.own_moments
+    joins = moments.joins | moments.moves
+    starts = joins | moments.founds
+    spell = np.flatnonzero(starts)[starts.cumsum() - 1]
+    return np.where(joins, calendar.appearance_day, _LONG_AGO)[spell]

@@ -1,0 +1,279 @@
+"""The cluster-robust ("sandwich") covariance of the coefficients, with corrections for few judges.
+
+Let Σ be the covariance if all contests were independent, H the likelihood's Hessian, and J the sum over
+judges of the outer product of each judge's total score. The estimate's error has the covariance
+
+    V = Σ J Σ + (Σ − Σ H Σ)
+
+The first part is the sandwich of Liang and Zeger (1986). The second is what priors and random effects add,
+and is zero without them. Two columns give J₁ + J₂ − J₁₂ (Cameron, Gelbach and Miller, 2011).
+
+With few judges the plain sandwich is too small and too noisy, so:
+
+- Each judge's score is corrected for that judge's leverage: CR2 (Bell and McCaffrey, 2002).
+- Each coefficient gets Satterthwaite degrees of freedom, from how evenly the judges share its information
+  (after Imbens and Kolesár, 2016).
+- No variance is less than under independence. Otherwise an item that one judge alone has seen, or that always
+  won, would look certain.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bayesbt.design import Contests, Layout
+from bayesbt.design.collapse import collapsed
+from bayesbt.design.likelihood import Likelihood, evaluate, hessian_times, likelihood_of
+from bayesbt.solver.judges import count_judges
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Above this many coefficients, dense matrices cost too much, and each term gets one design effect instead.
+MOST_FOR_SANDWICH = 2_000
+# How many vectors of random signs estimate a trace in `design_effects`.
+_PROBES = 256
+_PROBES_AT_ONCE = 16
+# A judge with less than this share of all the weight has too little leverage to correct for.
+_LEAST_CORRECTED_SHARE = 1e-3
+# The series for CR2 stops here, which bounds the correction of a judge who alone decides a value.
+_MOST_SERIES_TERMS = 12
+_SERIES_TOLERANCE = 1e-4
+# With fewer, a t interval guards against a variance near zero, which the lower bound already rules out.
+_LEAST_DEGREES_OF_FREEDOM = 3
+
+
+@dataclass(frozen=True)
+class Sandwich:
+    """The uncertainty of the coefficients, allowing for judges.
+
+    Attributes:
+        covariance: The (coefficients, coefficients) matrix V.
+        degrees_of_freedom: Those of each coefficient's t interval.
+        design_effects: For each coefficient, how many contests say as much as one independent contest would.
+    """
+
+    covariance: np.ndarray
+    degrees_of_freedom: np.ndarray
+    design_effects: np.ndarray
+
+
+class _Rows(NamedTuple):
+    """The distinct contests at the estimate, and where each of the original contests lies among them."""
+
+    likelihood: Likelihood
+    scores: "csr_array"
+    position: np.ndarray
+    weight: np.ndarray
+
+
+def allow_for_judges(
+    layout: Layout,
+    contests: Contests,
+    judges: dict[str, np.ndarray],
+    estimate: np.ndarray,
+    covariance: np.ndarray,
+    *,
+    dispersion: float = 1.0,
+    small_sample: bool = True,
+) -> Sandwich:
+    """The sandwich around an estimate.
+
+    Args:
+        layout: Names the coefficients.
+        contests: The training matches.
+        judges: For one or two columns, each contest's judge as a whole number from 0.
+        estimate: The mode, or the posterior mean.
+        covariance: Σ, with any ties and zero sums held.
+        dispersion: What multiplies Σ under a quasi-likelihood.
+        small_sample: False leaves out CR2 and the lower bound, which gives the plain sandwich.
+
+    Returns:
+        The covariance V, and each coefficient's degrees of freedom and design effect.
+    """
+    from bayesbt.design.jacobian import sparse_hessian
+
+    rows = _rows_at(estimate, layout, contests)
+    from_data = covariance @ (sparse_hessian(rows.likelihood, layout.size) @ covariance)
+    independent_variance = dispersion * from_data.diagonal()
+
+    def sandwich_by(membership: "csr_array") -> np.ndarray:
+        return covariance @ _score_covariance(rows, membership, covariance, small_sample) @ covariance
+
+    robust, squared_parts = dispersion * (covariance - from_data), np.zeros(layout.size)
+    for judge in judges.values():
+        membership = _membership(rows, judge)
+        own = sandwich_by(membership)
+        robust += own
+        own_excess = (own.diagonal() - independent_variance).clip(0)
+        squared_parts += _squared_contributions(rows, membership, independent_variance, own_excess)
+    if len(judges) == 2:
+        robust -= sandwich_by(_membership(rows, _crossed(*judges.values())))
+        robust = _without_negative_variances(robust, covariance)
+    if small_sample:
+        robust = _with_variances_at_least(robust, dispersion * covariance)
+    variance = robust.diagonal()
+    effective_judges = np.divide(
+        variance**2, squared_parts, out=np.full(layout.size, np.inf), where=squared_parts > 0
+    )
+    least_df = least_degrees_of_freedom(count_judges(judges))
+    excess_variance = (variance - dispersion * covariance.diagonal()).clip(0)
+    effects = 1 + excess_variance / np.where(independent_variance > 0, independent_variance, np.inf)
+    return Sandwich(robust, np.maximum(effective_judges - 1, least_df), effects)
+
+
+def design_effects(
+    layout: Layout,
+    contests: Contests,
+    judges: dict[str, np.ndarray],
+    estimate: np.ndarray,
+    times_covariance: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """For each coefficient, its term's trace of Σ J Σ over that for independent contests, and at least 1.
+
+    The traces are estimated with random signs (Hutchinson, 1990), so no dense matrix is needed.
+    `times_covariance` multiplies a (coefficients, k) matrix by Σ. The other arguments are as above.
+    """
+    from scipy.sparse import diags_array
+
+    rows, rng = _rows_at(estimate, layout, contests), np.random.default_rng(0)
+
+    def variances(scores: "csr_array") -> np.ndarray:
+        total = np.zeros(layout.size)
+        for _ in range(_PROBES // _PROBES_AT_ONCE):
+            signs = rng.choice([-1.0, 1.0], (scores.shape[0], _PROBES_AT_ONCE))
+            total += np.square(times_covariance(scores.T @ signs)).sum(axis=1)
+        return total / _PROBES
+
+    independent = variances(diags_array(np.sqrt(rows.likelihood.weight)) @ rows.scores)
+    robust = np.sum([variances(_membership(rows, judge) @ rows.scores) for judge in judges.values()], axis=0)
+    if len(judges) == 2:
+        robust -= variances(_membership(rows, _crossed(*judges.values())) @ rows.scores)
+    effects = np.ones(layout.size)
+    for span in (layout.extras, *(block.span for block in layout.blocks)):
+        if independent[span].sum() > 0:
+            effects[span] = max(robust[span].sum() / independent[span].sum(), 1)
+    return effects
+
+
+def least_degrees_of_freedom(counts: dict[str, int]) -> int:
+    """The lower bound on every interval's degrees of freedom, given each column's number of judges."""
+    return min(_LEAST_DEGREES_OF_FREEDOM, min(counts.values()) - 1)
+
+
+def widening(degrees_of_freedom: np.ndarray, level: float) -> np.ndarray:
+    """How many times as wide as a normal interval of this level each t interval is."""
+    if np.isinf(degrees_of_freedom).all():
+        return np.ones(len(degrees_of_freedom))
+    from scipy.special import ndtri, stdtrit
+
+    upper_tail = (1 + level) / 2
+    return stdtrit(degrees_of_freedom, upper_tail) / ndtri(upper_tail)
+
+
+def covariance_root(covariance: np.ndarray) -> np.ndarray:
+    """A (coefficients, rank) matrix R with R Rᵀ = covariance, which ties and zero sums make singular."""
+    sd = np.sqrt(covariance.diagonal().clip(0))
+    scale = np.where(sd > 0, sd, 1)
+    eigenvalues, eigenvectors = np.linalg.eigh(covariance / np.outer(scale, scale))
+    kept = eigenvalues > 1e-13 * len(covariance)
+    return sd[:, None] * eigenvectors[:, kept] * np.sqrt(eigenvalues[kept])
+
+
+def _rows_at(estimate: np.ndarray, layout: Layout, contests: Contests) -> _Rows:
+    from bayesbt.design.jacobian import match_gradients
+
+    distinct, position = collapsed(contests, layout.spec.needs_dates)
+    likelihood = likelihood_of(layout, distinct)
+    evaluate(likelihood, estimate)
+    return _Rows(likelihood, match_gradients(likelihood, layout.size), position, layout.weight(contests))
+
+
+def _membership(rows: _Rows, judge: np.ndarray) -> "csr_array":
+    """The (judges, distinct contests) weight that each judge gave to each."""
+    from scipy.sparse import csr_array
+
+    return csr_array((rows.weight, (judge, rows.position)), (judge.max() + 1, rows.scores.shape[0]))
+
+
+def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A number from 0 for each pair of levels that occurs."""
+    import pandas as pd
+
+    return pd.factorize(first.astype(np.int64) * (second.max() + 1) + second)[0]
+
+
+def _score_covariance(
+    rows: _Rows, membership: "csr_array", covariance: np.ndarray, small_sample: bool
+) -> np.ndarray:
+    """J, for one column."""
+    scores = membership @ rows.scores
+    total = (scores.T @ scores).toarray()
+    weight = membership.sum(axis=1)
+    influential = np.flatnonzero(weight > _LEAST_CORRECTED_SHARE * weight.sum())
+    if small_sample and len(influential):
+        plain = scores[influential].toarray()
+        corrected = _corrected_for_leverage(plain, rows.likelihood, membership[influential], covariance)
+        total += corrected.T @ corrected - plain.T @ plain
+    return total
+
+
+def _corrected_for_leverage(
+    scores: np.ndarray, likelihood: Likelihood, membership: "csr_array", covariance: np.ndarray
+) -> np.ndarray:
+    """(I − H_g Σ)^(−1/2) times the score of each judge g, by the binomial series."""
+    # With a copy of the coefficients for each judge, one Hessian product gives every judge's H_g product.
+    judged = membership.tocoo()
+    offset = (judged.row * scores.shape[1]).astype(likelihood.where.dtype)
+    by_judge = likelihood._replace(
+        where=likelihood.where[judged.col] + offset[:, None],
+        value=likelihood.value[judged.col],
+        local=likelihood.local[judged.col],
+        weight=judged.data,
+    )
+    corrected, term = scores.copy(), scores
+    negligible = _SERIES_TOLERANCE * np.abs(scores).max(axis=0)
+    for power in range(1, _MOST_SERIES_TERMS + 1):
+        product = hessian_times(by_judge, (term @ covariance).ravel()).reshape(scores.shape)
+        term = (1 - 0.5 / power) * product
+        corrected += term
+        if (np.abs(term) <= negligible).all():
+            break
+    return corrected
+
+
+def _squared_contributions(
+    rows: _Rows, membership: "csr_array", independent_variance: np.ndarray, excess_variance: np.ndarray
+) -> np.ndarray:
+    """The denominator of Satterthwaite's formula: the judges' parts of each variance, squared and summed.
+
+    A judge's part of the independent variance follows their share of the information. Their part of the
+    excess follows their number of pairs of contests. A judge with one contest has no pair, and adds nothing.
+    """
+    information = rows.scores.power(2)
+    by_judge = membership @ information
+    pairs = by_judge.power(2) - membership @ information.power(2)
+    pairs.data = pairs.data.clip(0)
+    all_information, all_pairs = by_judge.sum(axis=0), pairs.sum(axis=0)
+    per_information = independent_variance / np.where(all_information > 0, all_information, np.inf)
+    per_pair = excess_variance / np.where(all_pairs > 1e-12 * all_information**2, all_pairs, np.inf)
+    parts = np.sqrt(pairs.data) * per_information[pairs.indices] + pairs.data * per_pair[pairs.indices]
+    return np.bincount(pairs.indices, parts**2, len(per_pair))
+
+
+def _with_variances_at_least(robust: np.ndarray, independent: np.ndarray) -> np.ndarray:
+    """`robust`, with each shortfall from an independent variance made up by a part of `independent`."""
+    least = independent.diagonal()
+    missing_share = (least - robust.diagonal()).clip(0) / np.where(least > 0, least, np.inf)
+    return robust + independent * np.sqrt(np.outer(missing_share, missing_share))
+
+
+def _without_negative_variances(robust: np.ndarray, independent: np.ndarray) -> np.ndarray:
+    """`robust`, with its negative eigenvalues relative to `independent` set to zero."""
+    root = covariance_root(independent)
+    standardise = np.linalg.pinv(root)
+    eigenvalues, eigenvectors = np.linalg.eigh(standardise @ robust @ standardise.T)
+    clipped_root = root @ (eigenvectors * np.sqrt(eigenvalues.clip(0)))
+    return clipped_root @ clipped_root.T

@@ -1,0 +1,179 @@
+"""The columns of a match table that a model reads, as bare arrays that are quick to subset."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayesbt import limits
+from bayesbt.data import Meaning
+from bayesbt.data.covariates import Column, read_column, spelt_as
+from bayesbt.data.seasons import days_of
+from bayesbt.errors import unknown
+from bayesbt.families import Family
+from bayesbt.spec import ModelSpec
+
+# Where `Contests.columns` holds the table's own seasons.
+SEASON = "(season)"
+
+
+def grouping_key(name: str) -> str:
+    """Where `Contests.columns` holds the levels of a column by which a term goes."""
+    return f"(by {name})"
+
+
+@dataclass(frozen=True)
+class Contests:
+    """Matches as arrays. `sides` indexes `teams`, and `row` is each match's position in its table.
+
+    `columns` holds the covariates by name. Under names in brackets it also holds the groupings, and all that
+    features from earlier matches read, so that whatever merges or saves matches keeps those too.
+    `judges` numbers the levels of each column that the model's `cluster` names. For a posterior,
+    `fingerprint` is a hash of each match's whole row, by which it is known again in any order.
+    """
+
+    family: Family
+    teams: tuple[str, ...]
+    sides: np.ndarray
+    at_home: np.ndarray
+    response: np.ndarray
+    weight: np.ndarray
+    row: np.ndarray
+    columns: dict[str, Column]
+    subject: np.ndarray | None
+    day: np.ndarray | None
+    side_names: tuple[str, str]
+    judges: dict[str, np.ndarray] = field(default_factory=dict)
+    fingerprint: np.ndarray | None = None
+    meaning: Meaning = field(default_factory=Meaning)
+
+    @classmethod
+    def from_table(
+        cls,
+        matches: pd.DataFrame,
+        spec: ModelSpec,
+        family: Family,
+        results: bool = True,
+        factors: Collection[str] = (),
+        left_out: Collection[str] = (),
+    ) -> Self:
+        """Every row of a table from `read_matches`.
+
+        Args:
+            matches: The table.
+            spec: The model, which says what columns are read.
+            family: Reads the results.
+            results: False takes all rows as fixtures.
+            factors: Covariates that a fit knows as factors, even if these rows hold only numbers.
+            left_out: Covariates that a fit has no use for, which are not read.
+        """
+        count, meaning = len(matches), Meaning.of(matches)
+        # pandas copies `attrs` into each column that is read, which adds up to a tenth of a small fit.
+        bare = pd.DataFrame(matches)
+        as_factor = {name: group.factor or name in factors for group, name in spec.covariate_terms()}
+        columns = {
+            name: _covariate(bare, name, factor) for name, factor in as_factor.items() if name not in left_out
+        }
+        columns |= {grouping_key(name): _grouping(matches, name, results) for name in spec.groupings}
+        if "season" in matches and any(term.walk == "season" for _, term in spec.team_terms()):
+            columns[SEASON] = read_column(matches[["season"]], "season", as_factor=True)
+        subject = _subjects(matches["subject"]) if "subject" in matches else None
+        return cls(
+            family=family,
+            teams=tuple(matches["home"].cat.categories.tolist()),
+            sides=np.stack([matches[side].array.codes for side in ("home", "away")], axis=1, dtype=np.int32),
+            at_home=~matches["neutral"].to_numpy(bool) if "neutral" in matches else np.ones(count, bool),
+            response=family.response(matches) if results else np.full((count, family.predictors), np.nan),
+            weight=matches["weight"].to_numpy(float) if "weight" in matches else np.ones(count),
+            row=np.arange(count),
+            columns=columns,
+            subject=subject,
+            day=days_of(matches["date"]) if "date" in matches else None,
+            side_names=meaning.sides,
+            judges=_judges(matches, spec, subject) if results else {},
+            meaning=meaning,
+        )
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The matches that a mask or an array of positions picks."""
+        if rows.dtype == bool:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
+        return replace(
+            self,
+            sides=self.sides.take(rows, axis=0),
+            at_home=self.at_home[rows],
+            response=self.response.take(rows, axis=0),
+            weight=self.weight[rows],
+            row=self.row[rows],
+            columns={name: Column(c.values.take(rows, axis=0), c.levels) for name, c in self.columns.items()},
+            subject=None if self.subject is None else self.subject[rows],
+            day=None if self.day is None else self.day[rows],
+            judges={name: codes[rows] for name, codes in self.judges.items()},
+            fingerprint=None if self.fingerprint is None else self.fingerprint[rows],
+        )
+
+    def fingerprinted(self, matches: pd.DataFrame) -> Self:
+        """The same matches with their `fingerprint`, from the table that they were read from."""
+        hashes = np.zeros(len(matches), np.uint64)
+        for name in sorted(matches.columns, key=str):
+            # Cells may be lists, which have no hash.
+            column = matches[name].astype(str) if matches[name].dtype == object else matches[name]
+            hashes = pd.util.hash_array(hashes + pd.util.hash_pandas_object(column, index=False).to_numpy())
+        return replace(self, fingerprint=hashes[self.row])
+
+    def reweighted(self, weight: np.ndarray) -> Self:
+        """The same matches with other weights, less those of weight zero: a fold or a resample."""
+        return replace(self, weight=weight).take(weight > 0)
+
+    @property
+    def dated(self) -> np.ndarray:
+        """Each match's day. A fixture without a date comes after all others."""
+        return np.full(len(self), np.inf) if self.day is None else np.fmin(self.day, np.inf)
+
+    @property
+    def outcome(self) -> np.ndarray:
+        """Each result's position among the family's outcome probabilities."""
+        return self.family.outcome(self.response)
+
+
+def _covariate(matches: pd.DataFrame, name: str, as_factor: bool) -> Column:
+    column = read_column(matches, name, as_factor)
+    advice = "[[effects]] takes any number."
+    limits.require_at_most(len(column.levels), limits.FACTOR_LEVELS, f"levels of the factor {name}", advice)
+    return column
+
+
+def _grouping(matches: pd.DataFrame, name: str, required: bool) -> Column:
+    if spelt_as(matches, [f"home_{name}", f"away_{name}"], [name]):
+        return read_column(matches, name, as_factor=True)
+    if required:
+        columns = (str(column).removeprefix("home_").removeprefix("away_") for column in matches)
+        raise unknown("value of by:", name, ["all", "team", *columns])
+    # A fixture's referee, say, may not be known yet.
+    return Column(np.full((len(matches), 1), np.nan))
+
+
+def _subjects(subject: pd.Series) -> np.ndarray:
+    """A number for each row's subject. A row without one is a judge of its own."""
+    codes = pd.factorize(subject)[0]
+    is_missing = codes < 0
+    return np.where(is_missing, codes.max(initial=0) + np.cumsum(is_missing), codes)
+
+
+def _judges(matches: pd.DataFrame, spec: ModelSpec, subject: np.ndarray | None) -> dict[str, np.ndarray]:
+    judges = {}
+    for name in spec.cluster_columns:
+        if name == "subject" and subject is not None:
+            judges[name] = subject
+        elif spelt := spelt_as(matches, [name]):
+            judges[name] = _subjects(matches[spelt[0]])
+        elif spec.cluster is not None:
+            raise unknown("column to cluster by:", name, map(str, matches.columns))
+    return judges
