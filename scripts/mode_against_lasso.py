@@ -108,7 +108,7 @@ def main(arguments: list[str] | None = None) -> None:
     warnings.filterwarnings("ignore", "Solution may be inaccurate")
     model, matches = bt.load_model(options.model), bt.read_matches(options.data)
     trial = model.fit(matches, lam=1e6)
-    if model.family not in ("ordinal", "poisson") or not trial.penalised:
+    if model.family not in ("ordinal", "poisson") or not trial.path.has_penalty:
         parser.error("the model must be ordinal or Poisson, with a lasso or fused term")
     matches = matches.iloc[trial.contests.row]
     logging.getLogger("bayesbt").setLevel(logging.ERROR)

@@ -52,7 +52,7 @@ def test_a_team_that_wins_five_nil_every_week(fit, family, caplog):
     home, away = chances(fitted, ("Best", "T1"), ("T1", "Best"))
     assert min(home[0], away[2]) > 0.8
     assert min(*home, *away) > 1e-5
-    if fitted.method == "map":
+    if fitted.recipe.method == "map":
         assert "Best" in fitted.notes[0] and fitted.notes[0] in caplog.text
 
 
@@ -74,7 +74,7 @@ def test_groups_that_never_meet(fit, family, caplog):
     fitted = fit(model_of(family), pd.concat([one, other]))
     assert "(T0, T1, T2), (U0, U1, U2)" in caplog.text
     assert chances(fitted, ("T0", "T1")) == pytest.approx(chances(fitted, ("U0", "U1")), abs=0.03)
-    if fitted.method == "map":
+    if fitted.recipe.method == "map":
         with pytest.raises(bt.InputError, match="No chain of matches links 'T0' and 'U0'"):
             chances(fitted, ("T0", "U0"))
     else:
@@ -113,7 +113,7 @@ def test_constant_twin_and_rare_covariates(fit, family, caplog):
     assert "flat is left out: it is constant" in caplog.text
     assert "twin is left out: it repeats x" in caplog.text
     assert np.isfinite(fitted.predict(table)[THREE_WAY].to_numpy()).all()
-    assert fitted.method == "bayes" or np.isfinite(fitted.path.validation["cv"]).all()
+    assert fitted.recipe.method == "bayes" or np.isfinite(fitted.path.validation["cv"]).all()
 
 
 @every_family

@@ -93,7 +93,7 @@ def test_equal_results_on_other_days_keep_their_own_ratings():
     table = bt.simulated_league(teams=3, seasons=30)[["date", "home", "away", "home_goals", "away_goals"]]
     model = bt.Model(home=bt.Term(), ratings=(bt.Ratings(),))
     posterior = model.sample(table, draws=50, chains=2)
-    by_hand = posterior.family.pointwise(*posterior.predictors(table), posterior.contests.response)
+    by_hand = posterior.layout.family.pointwise(*posterior.predictors(table), posterior.contests.response)
     (pointwise,) = posterior.idata["log_likelihood"].data_vars.values()
     assert pointwise.to_numpy().reshape(by_hand.shape) == pytest.approx(by_hand, abs=1e-5)
     merged = matches.merged(posterior.layout, posterior.contests)[0]

@@ -37,10 +37,10 @@ def compare_elpd(
         raise InputError("ELPD compares posteriors: give a dictionary of them by name.")
     (first_name, first), orders = next(iter(posteriors.items())), []
     for name, each in posteriors.items():
-        if each.family.observes != first.family.observes:
+        if each.layout.family.observes != first.layout.family.observes:
             raise InputError(
-                f"ELPD can't compare {first_name}, a model of {first.family.observes}, with {name}, a "
-                f"model of {each.family.observes}. Compare their RPS."
+                f"ELPD can't compare {first_name}, a model of {first.layout.family.observes}, with {name}, a "
+                f"model of {each.layout.family.observes}. Compare their RPS."
             )
         if (order := pairing(first.contests, each.contests, any_covariates=True)) is None:
             raise InputError(
@@ -75,9 +75,9 @@ def compare_elpd(
 
 def held_out_alike[Key](posteriors: Mapping[Key, Posterior]) -> dict[Key, Posterior]:
     """The posteriors with one kind of leave-one-out. A known judge is easier to forecast than a new one."""
-    if all(each.leaves_out_judges for each in posteriors.values()):
+    if all(each._leaves_out_judges for each in posteriors.values()):
         return dict(posteriors)
-    return {key: each.leaving_out_matches() for key, each in posteriors.items()}
+    return {key: each._leaving_out_matches() for key, each in posteriors.items()}
 
 
 def _stacking(pointwise: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -148,8 +148,8 @@ def _without(refit: Callable[[Contests], Fit], contests: Contests, match: int) -
     weight[match] -= min(weight[match], 1)
     fit = refit(contests.reweighted(weight))
     eta, extras = fit.values.predictors(held_out, "population")
-    log_likelihood = fit.family.pointwise(eta, extras, held_out.response).T
-    chances = fit.family.probabilities(eta, extras).mean(axis=0)
+    log_likelihood = fit.layout.family.pointwise(eta, extras, held_out.response).T
+    chances = fit.layout.family.probabilities(eta, extras).mean(axis=0)
     return np.append(psis.log_sum(log_likelihood) - np.log(len(eta)), chances)
 
 

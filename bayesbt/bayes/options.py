@@ -1,16 +1,20 @@
 """The options of a posterior, checked once, and the prior that they choose."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
-from bayesbt.bayes.priors import Prior, prior_of
-from bayesbt.design import Contests, Layout
 from bayesbt.errors import InputError, unknown
-from bayesbt.spec import ModelSpec
 
-type SamplerName = Literal["auto", "nuts", "split-hmc"]
-type Backend = Literal["bayesbt", "pymc"]
+if TYPE_CHECKING:
+    from bayesbt.bayes.priors import Prior
+    from bayesbt.design import Contests, Layout
+    from bayesbt.spec import ModelSpec
+
+SamplerName = Literal["auto", "nuts", "split-hmc"]
+Backend = Literal["bayesbt", "pymc"]
 
 _DEFAULT_DRAWS = 1000
 _SMALLEST = {"draws": 10, "tune": 20, "chains": 2, "seed": 0, "retries": 0, "jobs": 1}
@@ -19,19 +23,19 @@ _MAY_BE_NONE = ("draws", "tune", "jobs")
 
 @dataclass(frozen=True)
 class SamplingOptions:
-    """A model with the sampler's options. `bayesbt.bayes.sample` describes each."""
+    """A model with the sampler's options. `sample` describes each, and has the defaults."""
 
     spec: ModelSpec
-    lam: float | None = None
-    draws: int | None = None
-    tune: int | None = None
-    chains: int = 4
-    seed: int = 0
-    sampler: SamplerName = "auto"
-    target_accept: float = 0.8
-    retries: int = 2
-    jobs: int | None = None
-    progress: bool | None = None
+    lam: float | None
+    draws: int | None
+    tune: int | None
+    chains: int
+    seed: int
+    sampler: SamplerName
+    target_accept: float
+    retries: int
+    jobs: int | None
+    progress: bool | None
 
     def __post_init__(self) -> None:
         for name, smallest in _SMALLEST.items():
@@ -45,7 +49,7 @@ class SamplingOptions:
             raise InputError(f"lam must be one number, either 0 or from 1e-12 to 1e12, not {self.lam!r}.")
         if not (isinstance(self.target_accept, Real) and 0 < self.target_accept < 1):
             raise InputError(f"target_accept must lie between 0 and 1, not at {self.target_accept!r}.")
-        if self.sampler not in (samplers := get_args(SamplerName.__value__)):
+        if self.sampler not in (samplers := get_args(SamplerName)):
             raise unknown("sampler", self.sampler, samplers)
 
     @property
@@ -60,6 +64,8 @@ class SamplingOptions:
 
     def prior(self, layout: Layout, contests: Contests) -> Prior:
         """The prior, with adaptive weights from a pilot fit to these matches if the options keep them."""
+        from bayesbt.bayes.priors import prior_of
+
         if not self.keeps_adaptive_weights(layout):
             return prior_of(layout, self.lam)
         from bayesbt.solver import pilot

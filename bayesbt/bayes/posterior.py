@@ -17,7 +17,7 @@ from bayesbt._runtime.progress import log
 from bayesbt.bayes import judge_loo, loo, matches, predictive, psis
 from bayesbt.bayes import prior_checks as checks
 from bayesbt.bayes.adjustment import Adjustment, adjusted
-from bayesbt.bayes.diagnostics import Diagnostics, Mixing, count_of
+from bayesbt.bayes.diagnostics import Diagnostics, Mixing
 from bayesbt.bayes.loo import Reweighting
 from bayesbt.bayes.options import SamplingOptions
 from bayesbt.bayes.runs import run_sampler
@@ -52,7 +52,7 @@ class Sampling(SamplingOptions):
     def __call__(self, contests: Contests, warm: Fit | None = None) -> "Posterior":
         """Sample quietly, learning everything from these matches. The chains start from `warm`'s tuning."""
         layout = Layout.learn(self.spec, contests, warm.layout if warm else None)
-        return self.run(layout, contests, quiet=True, warm_start=getattr(warm, "warm_start", None))
+        return self.run(layout, contests, quiet=True, warm_start=getattr(warm, "_warm_start", None))
 
     def refit(self, warm_start: "WarmStart | None", contests: Contests) -> "Posterior":
         """Sample quietly, taking only the sampler's tuning from a fit that may have seen other results."""
@@ -65,7 +65,7 @@ class Sampling(SamplingOptions):
         prior = self.prior(layout, contests)
         run = run_sampler(self, layout, prior, contests, quiet=quiet, warm_start=warm_start)
         posterior = Posterior(layout, contests, self, adjusted(run.trace, layout, contests), run.mixing)
-        posterior.warm_start = run.warm_start
+        posterior._warm_start = run.warm_start
         return posterior
 
 
@@ -79,10 +79,9 @@ class Posterior(Fit):
         contests: The training matches.
     """
 
-    method = "bayes"
     contests: Contests
     # The tuning that refits start from. It is not saved.
-    warm_start: "WarmStart | None" = None
+    _warm_start: "WarmStart | None" = None
 
     def __init__(
         self, layout: Layout, contests: Contests, sampling: Sampling, trace: xr.DataTree, mixing: Mixing
@@ -114,10 +113,9 @@ class Posterior(Fit):
         The last two are left out if draws × matches is past its limit. `pointwise` gives them in parts.
         """
         groups = self._draws_and_data()
-        if all(name in groups for name in _RECOMPUTED):  # A file of format 1 holds them.
-            return xr.DataTree.from_dict(groups)
         if len(self.values.draws) * len(self.contests) <= limits.POINTWISE_NUMBERS:
-            return xr.DataTree.from_dict(groups | self._pointwise(self.contests))
+            # Any that the trace already has stay as they are.
+            return xr.DataTree.from_dict(groups | self._pointwise(self.contests) | groups)
         log.warning(
             "There are too many matches to keep each one's log-likelihood and replications. "
             "loo() needs neither, and pointwise(rows=…) gives both for a part."
@@ -184,7 +182,7 @@ class Posterior(Fit):
             level: That of the equal-tailed intervals. The table's `attrs["level"]` records it.
 
         Returns:
-            `term`, `label`, `mean`, `sd`, `lower` and `upper`.
+            `term`, `label`, `mean`, `sd`, `lower`, `upper`, and the mean again as `estimate`, as in a mode.
         """
         return with_home_advantages(self._summary_of_draws(data_units, level), self.values)
 
@@ -258,13 +256,13 @@ class Posterior(Fit):
         return loo.as_elpd(found, self.contests, len(self.values.draws), not refit and bool(doubtful.any()))
 
     @property
-    def leaves_out_judges(self) -> bool:
+    def _leaves_out_judges(self) -> bool:
         """Whether `loo` leaves a match out with all of its judge's."""
         return self._left_out_judge is not None
 
-    def leaving_out_matches(self) -> Self:
+    def _leaving_out_matches(self) -> Self:
         """The same posterior, but one whose `loo` leaves out single matches."""
-        if not self.leaves_out_judges:
+        if not self._leaves_out_judges:
             return self
         twin = copy(self)
         twin._left_out_judge = twin._exact = None
@@ -308,12 +306,12 @@ class Posterior(Fit):
     @cached_property
     def _doubtful(self) -> np.ndarray:
         # Reweighting takes a result out of the likelihood, but not out of later ratings or the prior.
-        if self.spec.has_history or self.recipe.keeps_adaptive_weights(self.layout):
+        if self.layout.spec.has_history or self.recipe.keeps_adaptive_weights(self.layout):
             return np.ones(len(self.contests), bool)
         return self._leaving_out.pareto_k > psis.good_k(len(self.values.draws))
 
     def _refitted(self, jobs: int | None, scheduler: str | None) -> tuple[np.ndarray, np.ndarray]:
-        refit = partial(self.recipe.refit, self.warm_start)
+        refit = partial(self.recipe.refit, self._warm_start)
         if self._exact is None and (judge := self._left_out_judge) is not None:
             draws_of = partial(_sampled_draws, refit)
             self._exact = judge_loo.refitted(self._doubtful, self.contests, judge, draws_of, jobs, scheduler)
@@ -354,8 +352,8 @@ class Posterior(Fit):
         return {
             "converged": self.converged,
             "diagnostics": self.diagnostics.to_dict(),
-            "model": self.spec.name,
-            "timing": self.spec.timing,
+            "model": self.layout.spec.name,
+            "timing": self.layout.spec.timing,
             "lam": self.recipe.lam,
             "judges": self.judges,
             **summary_data(self.values, self._summary_of_draws(data_units, level)),
@@ -363,7 +361,7 @@ class Posterior(Fit):
             "notes": list(self.layout.notes),
         }
 
-    def to_tree(self) -> xr.DataTree:
+    def _to_tree(self) -> xr.DataTree:
         # Groups that the user has added to `idata`, such as the prior, are saved too.
         has_idata = "idata" in vars(self)
         tree = self.idata.copy() if has_idata else xr.DataTree.from_dict(self._draws_and_data())
@@ -379,13 +377,9 @@ class Posterior(Fit):
         return tree
 
     @classmethod
-    def from_tree(cls, tree: xr.DataTree, layout: Layout) -> Self:
+    def _from_tree(cls, tree: xr.DataTree, layout: Layout) -> Self:
         tree["posterior"] = tree["posterior"].to_dataset().astype(float)
-        statistics = tree["sample_stats"].to_dataset()
-        if "maxdepth_reached" in statistics:  # Format 1 has nutpie's name, and no count.
-            tree["sample_stats"] = statistics = statistics.rename(maxdepth_reached="reached_max_treedepth")
-        counted = {"reached_max_treedepth": count_of(statistics, "reached_max_treedepth")}
-        diagnostics = Diagnostics(**counted | json.loads(tree.attrs["diagnostics"]))
+        diagnostics = Diagnostics(**json.loads(tree.attrs["diagnostics"]))
         mixing = Mixing(**{field.name: getattr(diagnostics, field.name) for field in fields(Mixing)})
         saved = [name for name in tree.children if name.startswith("clusters_")]
         response = predictive.response_in(tree.children["observed_data"], layout)
@@ -400,15 +394,16 @@ class Posterior(Fit):
         return posterior
 
     @property
-    def title(self) -> str:
+    def _title(self) -> str:
+        spec = self.layout.spec
         lam = "" if self.recipe.lam is None else f", λ = {self.recipe.lam:g}"
         return (
-            f"Posterior of {self.spec.name} ({self.spec.timing}{lam}): {len(self.values.draws):,} "
+            f"Posterior of {spec.name} ({spec.timing}{lam}): {len(self.values.draws):,} "
             f"draws, from {len(self.contests):,} matches among {len(self.teams):,} teams"
         )
 
     def __repr__(self) -> str:
-        return self.title if self.converged else f"{self._mixing.verdict}\n{self.title}"
+        return self._title if self.converged else f"{self._mixing.verdict}\n{self._title}"
 
 
 def _sampled_draws(refit: Callable[[Contests], Posterior], contests: Contests) -> Coefficients:

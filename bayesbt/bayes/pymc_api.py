@@ -1,38 +1,60 @@
 """To PyMC and back, as users call it. PyMC takes seconds to import, so each function does that itself."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-from xarray import DataTree
-
-from bayesbt.bayes.posterior import Posterior
-from bayesbt.bayes.sampling import recipe
-from bayesbt.data import read_matches
-from bayesbt.design import prepare
+from bayesbt.bayes.sampling import DEFAULTS, recipe
 from bayesbt.errors import InputError
-from bayesbt.spec import ModelSpec
 
 if TYPE_CHECKING:
     import pymc
+    from xarray import DataTree
 
+    from bayesbt.bayes.posterior import Posterior
     from bayesbt.bayes.pymc_bridge.data import PredictorFunction
+    from bayesbt.spec import ModelSpec
 
 
 def to_pymc(
     spec: ModelSpec,
-    matches: pd.DataFrame,
-    lam: float | None = None,
+    matches: Any,
     *,
-    predictor: "PredictorFunction | None" = None,
+    lam: float | None = None,
+    predictor: PredictorFunction | None = None,
     cluster: str | Sequence[str] | None = None,
-) -> "pymc.Model":
-    """The posterior of a table from `read_matches` as a plain PyMC model. See `Model.to_pymc`."""
+) -> pymc.Model:
+    """The posterior as a plain PyMC model, whose data are `pm.Data`. `from_pymc` is the way back.
+
+    Args:
+        spec: The model. As a method of `Model`, this takes none.
+        matches: A table, a file or a data set's name.
+        lam: As for `sample`.
+        predictor: A function that is called within the model, with the linear predictor and a
+            `MatchData`. It returns the predictor that the likelihood is to read, in the same shape:
+            (match,), or (match, side) for the log goals of a goal family.
+        cluster: As for `sample`. It matters only to `from_pymc`.
+
+    Returns:
+        The model. Its observed variable is `outcome` (from 0), `score` or `margin`.
+
+    Examples:
+        >>> import bayesbt as bt
+        >>> import pymc as pm
+        >>> def fatigue(predictor, matches):
+        ...     running = matches.covariate("running")
+        ...     return predictor + pm.Normal("fatigue", 0, 0.1) * (running[:, 0] - running[:, 1])
+        >>> bt.load_model("ranking").to_pymc(bt.simulated_league(), predictor=fatigue).free_RVs
+        [gaps, ability, fatigue]
+    """
     from bayesbt.bayes.pymc_bridge.model import build_model
+    from bayesbt.data import read_matches
+    from bayesbt.design import prepare
 
     if not (predictor is None or callable(predictor)):
         raise InputError(f"predictor must be a function of the predictor and the matches, not {predictor!r}.")
-    options = recipe(spec, lam=lam, cluster=cluster)
+    options, matches = recipe(spec, lam=lam, cluster=cluster), read_matches(matches)
     contests, layout = prepare(options.spec, matches)
     prior = options.prior(layout, contests)
     return build_model(
@@ -41,12 +63,12 @@ def to_pymc(
 
 
 def from_pymc(
-    model: "pymc.Model",
+    model: pymc.Model,
     idata: DataTree,
     *,
     name: str | None = None,
     tune: int | None = None,
-    target_accept: float = 0.8,
+    target_accept: float = DEFAULTS["target_accept"],
     seed: int = 0,
     **pymc_options: Any,
 ) -> Posterior:
@@ -75,7 +97,7 @@ def from_pymc(
     )
 
 
-def set_matches(model: "pymc.Model", matches: Any) -> None:
+def set_matches(model: pymc.Model, matches: Any) -> None:
     """Put other matches into a model from `to_pymc`, for `pm.sample_posterior_predictive`.
 
     It sets every `pm.Data` of the matches. Scalings stay as they were learnt.
@@ -86,5 +108,6 @@ def set_matches(model: "pymc.Model", matches: Any) -> None:
             without a result get a weight of 0.
     """
     from bayesbt.bayes.pymc_bridge import model as bridge
+    from bayesbt.data import read_matches
 
     bridge.set_matches(model, read_matches(matches))

@@ -1,26 +1,27 @@
-"""From a model and its matches to a posterior, or to draws from the prior."""
+"""From a model and its matches to a posterior. `sample` declares the options, also for the command.
+
+It imports the engine only when it is called, so that reading its defaults costs no time.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any
-
-import pandas as pd
-from xarray import DataTree
+from typing import TYPE_CHECKING, Any
 
 from bayesbt._runtime.progress import log
 from bayesbt.bayes.options import Backend, SamplerName
-from bayesbt.bayes.posterior import Posterior, Sampling
-from bayesbt.bayes.prior_checks import prior_predictive
-from bayesbt.data import read_matches
-from bayesbt.design import prepare
 from bayesbt.errors import InputError, unknown
-from bayesbt.solver.judges import clustered_by, warn_of_few_judges
-from bayesbt.spec import ModelSpec
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+    from bayesbt.bayes.posterior import Posterior, Sampling
+    from bayesbt.spec import ModelSpec
 
 
 def sample(
     spec: ModelSpec,
-    matches: pd.DataFrame,
+    matches: Any,
     *,
     lam: float | None = None,
     draws: int | None = None,
@@ -36,23 +37,22 @@ def sample(
     backend: Backend = "bayesbt",
     **pymc_options: Any,
 ) -> Posterior:
-    """Draw from a model's posterior by Markov chain Monte Carlo, and check the chains.
+    """Draw from the posterior by Markov chain Monte Carlo, and check the chains.
 
-    A run passes with R-hat ≤ 1.01, bulk ESS ≥ 400 and no divergence. One that doesn't is made again with
-    smaller steps or more draws. If the last fails too, a warning says so and `converged` is false.
+    A run passes with R-hat ≤ 1.01, bulk ESS ≥ 400 and no divergence. One that doesn't is made again
+    with smaller steps or more draws. If the last fails too, a warning says so and `converged` is false.
 
     Args:
-        spec: The model.
-        matches: A table from `read_matches`.
+        spec: The model. As a method of `Model`, this takes none.
+        matches: A table, a file or a data set's name.
         lam: Fixes λ, and keeps the model's adaptive weights. By default the scales 1/λ are learnt.
         draws: Kept draws in each chain. By default 1,000, and more if the chains need them.
         tune: Tuning steps in each chain. By default 400 for NUTS, and 150 for split HMC.
         chains: The number of chains.
-        cluster: One or two columns within whose levels matches may be dependent, or `"none"`. By default
-            the model's own, which is `subject` unless it says otherwise.
+        cluster: As for `fit`. The draws, the clusters and leave-one-out allow for it.
         seed: Fixes all randomness, whatever `jobs` is.
-        sampler: `nuts`, `split-hmc`, or `auto` for split HMC where the posterior is close to a Gaussian.
-            Both are exact.
+        sampler: `nuts`, `split-hmc`, or `auto` for split HMC where the posterior is close to a
+            Gaussian. Both are exact.
         target_accept: The first run's acceptance rate.
         retries: The most further runs.
         jobs: The most cores to use. By default all.
@@ -65,12 +65,14 @@ def sample(
 
     Examples:
         >>> import bayesbt as bt
-        >>> from bayesbt.bayes import sample
-        >>> matches = bt.read_matches(bt.simulated_league(teams=6))
-        >>> posterior = sample(bt.load_model("goals").spec, matches, seed=1)
+        >>> posterior = bt.load_model("goals").sample(bt.simulated_league(teams=6), seed=1)
         >>> posterior.converged, posterior.values["attack"].shape
         (True, (4000, 6))
     """
+    from bayesbt.data import read_matches
+    from bayesbt.design import prepare
+    from bayesbt.solver.judges import warn_of_few_judges
+
     sampling = recipe(
         spec,
         cluster=cluster,
@@ -87,6 +89,7 @@ def sample(
         backend=backend,
         **pymc_options,
     )
+    matches = read_matches(matches)
     contests, layout = prepare(sampling.spec, matches)
     warn_of_few_judges(layout, contests)
     if spec.variance == "quasi":
@@ -94,38 +97,42 @@ def sample(
     return sampling.run(layout, contests.fingerprinted(matches), quiet=False)
 
 
+DEFAULTS: dict[str, Any] = dict(sample.__kwdefaults__ or {})
+
+
 def sample_prior(spec: ModelSpec, matches: Any, **options: Any) -> DataTree:
-    """Draw from a model's prior, and predict the matches from those draws, before any fit.
+    """Draw from the prior, and predict the matches from those draws, before any fit.
 
     Args:
-        spec: The model.
+        spec: The model. As a method of `Model`, this takes none.
         matches: A table, a file or a data set's name.
         **options: Those of `sample`.
 
     Returns:
         ArviZ's groups `prior`, `prior_predictive` and `observed_data`.
     """
-    contests, layout = prepare(spec, read_matches(matches))
+    from bayesbt.bayes.prior_checks import prior_predictive
+    from bayesbt.data import read_matches
+    from bayesbt.design import prepare
+
+    contests, layout = prepare(spec.spec, read_matches(matches))
     return prior_predictive(recipe(spec, **options), layout, contests)
 
 
-def recipe(
-    spec: ModelSpec,
-    *,
-    cluster: str | Sequence[str] | None = None,
-    backend: Backend = "bayesbt",
-    **options: Any,
-) -> Sampling:
+def recipe(spec: ModelSpec, **options: Any) -> Sampling:
     """The model with the options of `sample`: what `compare` calls for each refit."""
-    names = [field.name for field in fields(Sampling)]
-    own = {name: options.pop(name) for name in names if name in options}
+    from bayesbt.bayes.posterior import Sampling
+    from bayesbt.solver.judges import clustered_by
+
+    own = {name: options.pop(name, default) for name, default in DEFAULTS.items()}
+    spec, backend = clustered_by(spec.spec, own.pop("cluster")), own.pop("backend")
     if backend == "pymc":
         from bayesbt.bayes.pymc_bridge.backend import PymcSampling
 
-        return PymcSampling(clustered_by(spec, cluster), **own, pymc_options=options)
+        return PymcSampling(spec, **own, pymc_options=options)
     if backend != "bayesbt":
         raise unknown("backend", backend, ["bayesbt", "pymc"])
     for name in options:
-        error = unknown("option", name, [*names[1:], "cluster", "backend"])
+        error = unknown("option", name, DEFAULTS)
         raise InputError(f'{error} Options of pm.sample need backend="pymc" (--backend pymc).')
-    return Sampling(clustered_by(spec, cluster), **own)
+    return Sampling(spec, **own)

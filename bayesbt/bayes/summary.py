@@ -40,6 +40,7 @@ def summary_table(values: Coefficients, posterior: DataTree, data_units: bool, l
     ends = np.quantile(draws, tails(level), axis=0)
     table = pd.DataFrame(names, columns=["term", "label"])
     table[_FIGURES] = np.column_stack([draws.mean(axis=0), draws.std(axis=0, ddof=1), *ends])
+    table["estimate"] = table["mean"]
     table.attrs["level"] = level
     return table
 

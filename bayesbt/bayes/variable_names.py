@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from bayesbt.design import Block, Layout
+from bayesbt.families.base import SCORE
 
 RESULT = "outcome"
-SCORE = "score"
 _TAKEN = ("chain", "draw", "sample", "team", "match", "side", "threshold", "thresholds", "gaps")
 
 

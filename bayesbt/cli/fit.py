@@ -1,6 +1,6 @@
 """`bayesbt fit`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -20,6 +20,8 @@ from bayesbt.cli.options import (
 )
 from bayesbt.cli.output import print_json
 from bayesbt.errors import InputError
+from bayesbt.penalized.fitting import DEFAULTS
+from bayesbt.penalized.options import Score, Select
 from bayesbt.results.intervals import INTERVAL, tails
 
 _CHOICE, _UNCERTAINTY = "Choosing λ", "Uncertainty"
@@ -31,15 +33,17 @@ def fit(
     model: ModelName,
     lam: Annotated[
         list[float] | None,
-        Option(min=0, help="A λ. Repeat for more. Default: a path of 30.", rich_help_panel=_CHOICE),
+        Option(
+            min=0,
+            help=f"A λ. Repeat for more. Default: a path of {DEFAULTS['path_length']}.",
+            rich_help_panel=_CHOICE,
+        ),
     ] = None,
-    select: Annotated[
-        Literal["cv", "loo", "aic", "bic"], Option(help="What chooses λ.", rich_help_panel=_CHOICE)
-    ] = "cv",
-    folds: Annotated[int, Option(min=2, help="Folds of cross-validation.", rich_help_panel=_CHOICE)] = 10,
-    score: Annotated[
-        Literal["rps", "deviance"], Option(help="The held-out score.", rich_help_panel=_CHOICE)
-    ] = "rps",
+    select: Annotated[Select, Option(help="What chooses λ.", rich_help_panel=_CHOICE)] = DEFAULTS["select"],
+    folds: Annotated[
+        int, Option(min=2, help="Folds of cross-validation.", rich_help_panel=_CHOICE)
+    ] = DEFAULTS["folds"],
+    score: Annotated[Score, Option(help="The held-out score.", rich_help_panel=_CHOICE)] = DEFAULTS["score"],
     lam_rule: Annotated[
         Literal["cautious", "best", "one-se"] | None,
         Option(help="Which cross-validated λ to take. Default: the model's rule.", rich_help_panel=_CHOICE),
@@ -92,7 +96,14 @@ def fit(
     from bayesbt.model import load_model
 
     tails(level)  # refuses an impossible level before the work starts
-    if forward is not None and (lam or one_se or lam_rule or (select, folds, score) != ("cv", 10, "rps")):
+    choice: dict[str, Any] = {
+        "lam": lam or None,
+        "select": select,
+        "folds": folds,
+        "score": score,
+        "one_se": one_se,
+    }
+    if forward is not None and (lam_rule or any(value != DEFAULTS[name] for name, value in choice.items())):
         raise InputError("--forward selects by tests, so it can't be combined with options that choose λ.")
     chosen_model, matches = load_model(model), data.read(before)
     if lam_rule:
@@ -102,11 +113,7 @@ def fit(
     else:
         selected = chosen_model.fit(
             matches,
-            lam=lam,
-            select=select,
-            folds=folds,
-            score=score,
-            one_se=one_se,
+            **choice,
             cluster=cluster,
             seed=seed,
             jobs=jobs,

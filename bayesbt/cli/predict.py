@@ -48,19 +48,19 @@ def predict(
 
     Example: `bayesbt predict fit.nc fixtures.csv`
     """
-    from bayesbt.data import write_csv
+    from bayesbt.data import read_fixtures, write_csv
     from bayesbt.model import load_fit
     from bayesbt.scoring.offers import offers_in
 
     fitted = load_fit(fit)
-    fixtures = fitted.read_fixtures(data.read())
+    fixtures = read_fixtures(data.read(), fitted.layout.meaning, fitted.teams)
     tables = {"forecasts": fitted.predict(fixtures, unseen=unseen, seed=seed)}
     new_teams = sorted(set(fixtures["home"].cat.categories) - set(fitted.teams))
     if fitted.layout.knows_teams and new_teams:
         log.warning(f"Not in the fit, so taken as new ({unseen}): {listing(new_teams, len(new_teams))}.")
     asks_markets = bool(markets or total or handicap or scores is not None)
     if wide:
-        usual_totals = [_USUAL_TOTAL] if markets and fitted.family.has_own_scores else []
+        usual_totals = [_USUAL_TOTAL] if markets and fitted.layout.family.has_own_scores else []
         tables["forecasts"] = fitted.by_match(
             fixtures,
             totals=total or usual_totals,
@@ -84,7 +84,7 @@ def predict(
         write_csv(tables.get("markets", tables["forecasts"]), out)
     if as_json:
         records = {key: table.to_dict("records") for key, table in tables.items()}
-        print_json({"timing": fitted.spec.timing} | records)
+        print_json({"timing": fitted.layout.spec.timing} | records)
     else:
         _print_tables(fitted, tables)
 
@@ -93,12 +93,12 @@ def _print_tables(fitted: "Fit", tables: dict[str, "pd.DataFrame"]) -> None:
     from bayesbt.display.tables import print_table
 
     """The forecasts, then any markets and edges, with the sides named as in the training table."""
-    if fitted.family.categories % 2 == 0:  # no category is a draw
+    if fitted.layout.family.categories % 2 == 0:  # no category is a draw
         del tables["forecasts"]["p_draw"]
     first, second = fitted.layout.side_names
     words = {"home": first, "away": second, "p_home": f"p_{first}", "p_away": f"p_{second}"}
     titles = {
-        "forecasts": f"{fitted.spec.name}, on {fitted.spec.timing} information",
+        "forecasts": f"{fitted.layout.spec.name}, on {fitted.layout.spec.timing} information",
         "markets": "Markets",
         "edges": "The best selection at the fixtures' odds. Its edge is the expected profit on a stake of 1",
     }

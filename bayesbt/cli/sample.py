@@ -3,10 +3,12 @@
 import json
 from inspect import signature
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
+from bayesbt.bayes.options import Backend, SamplerName
+from bayesbt.bayes.sampling import DEFAULTS
 from bayesbt.cli.options import (
     AsJson,
     Before,
@@ -48,16 +50,22 @@ def sample(
     tune: Annotated[
         int | None, Option(help="Tuning steps. Default: 400, or 150 for split HMC.", rich_help_panel=_SAMPLER)
     ] = None,
-    chains: Annotated[int, Option(help="The number of chains.", rich_help_panel=_SAMPLER)] = 4,
-    sampler: Annotated[
-        Literal["auto", "nuts", "split-hmc"], Option(help="Both are exact.", rich_help_panel=_SAMPLER)
-    ] = "auto",
-    target_accept: Annotated[float, Option(help="The acceptance rate.", rich_help_panel=_SAMPLER)] = 0.8,
-    retries: Annotated[int, Option(help="Further runs, if one fails.", rich_help_panel=_SAMPLER)] = 2,
+    chains: Annotated[int, Option(help="The number of chains.", rich_help_panel=_SAMPLER)] = DEFAULTS[
+        "chains"
+    ],
+    sampler: Annotated[SamplerName, Option(help="Both are exact.", rich_help_panel=_SAMPLER)] = DEFAULTS[
+        "sampler"
+    ],
+    target_accept: Annotated[float, Option(help="The acceptance rate.", rich_help_panel=_SAMPLER)] = DEFAULTS[
+        "target_accept"
+    ],
+    retries: Annotated[int, Option(help="Further runs, if one fails.", rich_help_panel=_SAMPLER)] = DEFAULTS[
+        "retries"
+    ],
     jobs: Annotated[int | None, Option(help="Cores. Default: all.", rich_help_panel=_SAMPLER)] = None,
     backend: Annotated[
-        Literal["bayesbt", "pymc"], Option(help="pymc samples by pm.sample.", rich_help_panel=_SAMPLER)
-    ] = "bayesbt",
+        Backend, Option(help="pymc samples by pm.sample.", rich_help_panel=_SAMPLER)
+    ] = DEFAULTS["backend"],
     pymc_option: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="An option of pm.sample. Repeat it.", rich_help_panel=_SAMPLER),
@@ -106,7 +114,7 @@ def sample(
         facts = {"converged": not failures, "last_date": last_date(matches)}
         print_json(posterior.to_dict(data_units=data_units, level=level) | facts | more)
     else:
-        print(*failures, posterior.title, "", sep="\n")
+        print(*failures, posterior._title, "", sep="\n")
         print_posterior(posterior, data_units=data_units, level=level, sensitivity=sensitivity)
     if failures:
         raise ConvergenceError(" ".join(failures))

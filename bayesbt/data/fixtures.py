@@ -1,19 +1,19 @@
 """Fixtures read as a fit's training matches were: the same spellings, aliases and side table."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from bayesbt.data.columns import HOME_AWAY
 from bayesbt.data.meaning import Meaning
-from bayesbt.data.names import Aliases
+from bayesbt.data.names import Aliases, TeamNames
 from bayesbt.data.reader import read_matches
 from bayesbt.data.sheet import Sheet, header_key
 from bayesbt.data.side_tables import join_side_table
 from bayesbt.data.sources import DataSource
-from bayesbt.data.values import folded, label
+from bayesbt.data.values import label
 
 
 def meaning_for_fit(meaning: Meaning, columns: Collection[str]) -> Meaning:
@@ -36,10 +36,7 @@ def read_fixtures(
         training: The meaning of the table that was fitted.
         teams: The fit's teams.
     """
-    table = read_matches(source)
-    aliases = json.loads(training.aliases) if training.aliases else {}
-    if spellings := _fitted_spellings(table, Aliases(aliases), teams):
-        table = read_matches(table, aliases=spellings)
+    table = with_spellings(read_matches(source), team_names(training, teams))
     present = set(map(header_key, table.columns)) if training.team_covariates else set()
     lacking = [name for name in training.team_covariates if header_key(f"home_{name}") not in present]
     if not lacking or (side_table := training.side_frame(lacking)) is None:
@@ -51,19 +48,17 @@ def read_fixtures(
     return sheet.frame
 
 
-def _fitted_spellings(table: pd.DataFrame, aliases: Aliases, teams: Collection[str]) -> dict[str, str]:
-    """The fit's spelling of each name that it has under another."""
-    unknown_names = set(table["home"].cat.categories.tolist()).difference(teams)
-    if not unknown_names:
-        return {}
-    by_key = {folded(team): team for team in teams}
-    ids: dict[str, str] = {}
+def team_names(meaning: Meaning, teams: Iterable[str]) -> TeamNames:
+    """The teams of a table or of its fit, with the aliases that the table was read with."""
+    return TeamNames(teams, Aliases(json.loads(meaning.aliases or "{}")))
+
+
+def with_spellings(table: pd.DataFrame, known: TeamNames) -> pd.DataFrame:
+    """A table from `read_matches`, in which the known teams have their known spellings."""
+    found = {name: known.find(name) for name in table["home"].cat.categories.tolist()}
     for side in HOME_AWAY:
-        if f"{side}_id" in table:
-            ids |= dict(zip(table[side], map(label, table[f"{side}_id"]), strict=True))
-    spellings = {}
-    for name in unknown_names:
-        candidates = [aliases(name), *([f"{name} ({ids[name]})"] if name in ids else [])]
-        if team := next((by_key[key] for key in map(folded, candidates) if key in by_key), None):
-            spellings[name] = team
-    return spellings
+        if f"{side}_id" in table:  # Players who share a name are known with their ids.
+            for name, player in dict(zip(table[side], map(label, table[f"{side}_id"]), strict=True)).items():
+                found[name] = found[name] or known.find(f"{name} ({player})")
+    spellings = {name: team for name, team in found.items() if team and team != name}
+    return read_matches(table, aliases=spellings) if spellings else table

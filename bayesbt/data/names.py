@@ -1,10 +1,15 @@
-"""One name for each team, across sheets, spellings and aliases."""
+"""One name for each team, across sheets, spellings and aliases. Every layer finds a team's name here.
+
+Names that differ only in letter case, spacing or typography are one team. Names that also differ in accents
+or punctuation are *lookalikes*: they may be different teams, so they stay apart, and the user is told.
+"""
 
 import json
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +18,7 @@ from bayesbt import limits
 from bayesbt.data.columns import HOME_AWAY
 from bayesbt.data.sheet import Note, Sheet
 from bayesbt.data.values import folded, label, labels
-from bayesbt.errors import InputError, listing
+from bayesbt.errors import InputError, listing, unknown
 
 
 class Aliases:
@@ -37,6 +42,46 @@ class Aliases:
             chain.append(team)
             team = self._exact.get(team, team)
         return team
+
+
+class TeamNames:
+    """Some teams, each of which is found under any spelling that the reader would take for it.
+
+    Examples:
+        >>> names = TeamNames(["Top 1", "Köln"], Aliases({"FC": "Köln"}))
+        >>> names.find(" top  1"), names.position("fc"), names.find("Koln")
+        ('Top 1', 1, None)
+    """
+
+    def __init__(self, teams: Iterable[str], aliases: Aliases | None = None) -> None:
+        self._positions = {team: position for position, team in enumerate(dict.fromkeys(teams))}
+        self.aliases = aliases or Aliases({})
+
+    def find(self, name: str) -> str | None:
+        """The team that a name stands for, or None."""
+        if name in self._positions:
+            return name
+        return self._by_key.get(folded(self.aliases(label(name)))) or self._by_key.get(folded(name))
+
+    def spelt(self, name: str) -> str:
+        """The team's spelling of a name, or the name itself if it stands for none."""
+        return self.find(name) or name
+
+    def position(self, name: str, kind: str = "team") -> int:
+        """The team's position. An unknown name is an error that calls it a `kind`."""
+        if (team := self.find(name)) is None:
+            raise unknown(kind, name, self._positions)
+        return self._positions[team]
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {folded(team): team for team in self._positions}
+
+
+def lookalike_keys(names: Sequence[str]) -> list[str]:
+    """The names without case, accents, spaces and punctuation."""
+    lines = unicodedata.normalize("NFKD", "\n".join(names)).casefold()  # all at once, for speed
+    return re.sub(r"[\u0300-\u036f .'’_-]", "", lines).split("\n")[: len(names)]
 
 
 def encode_teams(sheets: Sequence[Sheet], aliases: Aliases | None) -> list[Note]:
@@ -153,9 +198,7 @@ def _merge_variants(
 
 
 def _lookalikes(teams: list[str]) -> list[Note]:
-    """Names that differ only in accents or punctuation may be different teams, so they stay apart."""
-    lines = unicodedata.normalize("NFKD", "\n".join(teams)).casefold()  # all at once, for speed
-    bare = re.sub(r"[\u0300-\u036f .'’_-]", "", lines).split("\n")
+    bare = lookalike_keys(teams)
     if len(set(bare)) >= len(teams):
         return []
     alike = defaultdict(list)

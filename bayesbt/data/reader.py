@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypedDict, Unpack
+from inspect import signature
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
@@ -96,30 +97,12 @@ def read_matches(
     return found.table
 
 
-def inspect_matches(
-    source: DataSource | Sequence[DataSource],
-    *,
-    columns: Mapping[str, str] | None = None,
-    teams: DataSource | None = None,
-    aliases: DataSource | Mapping[str, str] | None = None,
-    odds: str | None = None,
-    dates: DateOrder | None = None,
-    categories: int | None = None,
-    before: Day | None = None,
-    refresh: bool = False,
-) -> Inspection:
+def inspect_matches(source: DataSource | Sequence[DataSource], **options: Unpack[ReadOptions]) -> Inspection:
     """Read matches as `read_matches` does, and give an account of it in place of warnings.
 
     Args:
         source: A path, a data set's name, a DataFrame, or a list of them.
-        columns: Our names for the table's own headers, as in `{"home": "Heim"}`.
-        teams: A side table of covariates by team.
-        aliases: Other spellings of teams: a mapping, or a table with the columns `alias` and `team`.
-        odds: `"average"` (the default), `"closing"`, or a bookmaker such as `"B365"`.
-        dates: `"day-first"` or `"month-first"`, where no row settles it.
-        categories: The number of grades on a survey's scale, where the answers don't settle it.
-        before: Keep only the rows before this day, such as `"2024-01-31"`.
-        refresh: Download a running season again.
+        **options: Those of `read_matches`.
 
     Returns:
         The `table`, with `notes` on what was changed or left out. `to_dict()` counts what was read.
@@ -130,23 +113,18 @@ def inspect_matches(
         >>> found.to_dict()["matches"], found.covariates
         (30, ['running', 'fouls'])
     """
-    found = _read(
-        source,
-        columns=columns,
-        teams=teams,
-        aliases=aliases,
-        odds=odds,
-        dates=dates,
-        categories=categories,
-        before=before,
-        refresh=refresh,
-    )
+    given: dict[str, Any] = {**(read_matches.__kwdefaults__ or {}), **options}
+    found = _read(source, **given)
     missing = found.missing
     # Bookmakers' columns are full of gaps, which matter only once they are chosen as the odds.
     names = found.covariates + ([] if found.odds else found.other_columns)
     gaps = [f"{name} in {missing[name]:,}" for name in names if name in missing]
     note = Note(f"Rows with a missing covariate: {listing(gaps, 30)}.", warning=False)
     return replace(found, notes=(*found.notes, note)) if gaps else found
+
+
+# So that `help` lists the options.
+inspect_matches.__signature__ = signature(read_matches).replace(return_annotation=Inspection)  # type: ignore[attr-defined]
 
 
 def join_teams(matches: DataSource, side_table: DataSource, **options: Unpack[ReadOptions]) -> pd.DataFrame:
@@ -158,14 +136,14 @@ def join_teams(matches: DataSource, side_table: DataSource, **options: Unpack[Re
 def _read(
     source: DataSource | Sequence[DataSource],
     *,
-    columns: Mapping[str, str] | None = None,
-    teams: DataSource | None = None,
-    aliases: DataSource | Mapping[str, str] | None = None,
-    odds: str | None = None,
-    dates: DateOrder | None = None,
-    categories: int | None = None,
-    refresh: bool = False,
-    before: Day | None = None,
+    columns: Mapping[str, str] | None,
+    teams: DataSource | None,
+    aliases: DataSource | Mapping[str, str] | None,
+    odds: str | None,
+    dates: DateOrder | None,
+    categories: int | None,
+    refresh: bool,
+    before: Day | None,
 ) -> Inspection:
     if dates is not None and dates not in DATE_ORDERS:
         raise unknown("order of dates", dates, DATE_ORDERS)

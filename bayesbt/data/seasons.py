@@ -2,7 +2,7 @@
 
 The one rule for seasons: a table's column `season` says which they are. Without it, a league's season opens
 after a break that brings new teams, or brings back old pairings. Other tables are cut at the quietest time of
-each year.
+each year. Walks, ratings, folds and `season` all take their seasons from here.
 """
 
 import numpy as np
@@ -11,8 +11,12 @@ import pandas as pd
 from bayesbt.data.covariates import Column, read_column
 
 YEAR = 365.2425
-_SHORTEST_BREAK, _LONGEST_BREAK = 21, 150
-_NEARLY_A_YEAR, _A_YEAR = 300, 350
+# A pause shorter than the first is never a break between seasons, and one as long as the second always is.
+SHORTEST_BREAK, _LONGEST_BREAK = 21, 150
+# Days after a season's first match, from which the next may have begun, and has.
+_MAY_BE_OVER, _IS_OVER = 300, 350
+# A league's next break is expected at the time of year that was free in this many of its latest days.
+_RECENT_DAYS = 1100
 # In a league, at least this share of all pairs of teams meet between two breaks.
 _LEAGUE_COVERAGE = 0.4
 _LATEST_END = 70  # days after the quietest day of the year
@@ -53,15 +57,41 @@ def season_codes(day: np.ndarray, sides: np.ndarray, given: Column | None) -> tu
     if _is_league(spells, day[dated], sides[dated]):
         years, spans_new_year = _league_years(spells, day[dated], sides[dated])
     else:
-        years, spans_new_year = starting_years(day[dated])
+        years, spans_new_year = _starting_years(day[dated])
     distinct, codes[dated] = np.unique(years, return_inverse=True)
     return codes, [f"{year}/{(year + 1) % 100:02}" if spans_new_year else str(year) for year in distinct]
+
+
+def season_ends(day: np.ndarray, sides: np.ndarray, given: np.ndarray | None) -> np.ndarray:
+    """For each of one league's matches, the day after which its season is over.
+
+    That is the season's last day, or for the latest season the middle of the break that is expected next.
+
+    Args:
+        day: The matches' days, ascending.
+        sides: Their (matches, 2) teams.
+        given: Their positions among the table's own seasons. They count only if none is NaN.
+    """
+    is_given = given is not None and not np.isnan(given).any()
+    season = np.asarray(given, int) if is_given else season_codes(day, sides, None)[0]
+    last_day = np.full(season.max() + 1, -np.inf)
+    np.maximum.at(last_day, season, day.astype(float))
+    return np.where(last_day == day[-1], _next_break(day), last_day)[season]
+
+
+def _next_break(days: np.ndarray) -> float:
+    """The first day after these that lies in the middle of the longest time of year without play."""
+    recent = days[days > days[-1] - _RECENT_DAYS]
+    ahead = np.unique((recent - days[-1]) % YEAR)
+    gaps = np.diff(ahead, append=YEAR)
+    longest = gaps.argmax()
+    return float(days[-1] + ahead[longest] + gaps[longest] / 2)
 
 
 def _spells(day: np.ndarray) -> list[np.ndarray]:
     """The rows of each run of play between two breaks, in order of time."""
     in_time = np.argsort(day, kind="stable")
-    return np.split(in_time, np.flatnonzero(np.diff(day[in_time]) >= _SHORTEST_BREAK) + 1)
+    return np.split(in_time, np.flatnonzero(np.diff(day[in_time]) >= SHORTEST_BREAK) + 1)
 
 
 def _pairings(sides: np.ndarray) -> np.ndarray:
@@ -78,7 +108,7 @@ def _is_league(spells: list[np.ndarray], day: np.ndarray, sides: np.ndarray) -> 
 
 
 def _league_years(spells: list[np.ndarray], day: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, bool]:
-    """As `starting_years`, from the teams and pairings of each spell."""
+    """As `_starting_years`, from the teams and pairings of each spell."""
     found = [spells[0]]
     for spell in spells[1:]:
         if _opens_a_season(spell, found[-1], day, sides):
@@ -99,14 +129,14 @@ def _league_years(spells: list[np.ndarray], day: np.ndarray, sides: np.ndarray) 
 def _opens_a_season(spell: np.ndarray, running: np.ndarray, day: np.ndarray, sides: np.ndarray) -> bool:
     """Dates alone can't tell: a winter break may be longer than a summer's, as was spring 2020's."""
     age, pause = day[spell[0]] - day[running[0]], day[spell[0]] - day[running[-1]]
-    if age >= _A_YEAR or pause >= _LONGEST_BREAK:
+    if age >= _IS_OVER or pause >= _LONGEST_BREAK:
         return True
     newcomers = len(np.setdiff1d(sides[spell], sides[running]))
     repeats_pairings = np.isin(_pairings(sides[spell]), _pairings(sides[running])).mean() > 0.5
-    return newcomers > 1 or bool(age >= _NEARLY_A_YEAR and (newcomers > 0 or repeats_pairings))
+    return newcomers > 1 or bool(age >= _MAY_BE_OVER and (newcomers > 0 or repeats_pairings))
 
 
-def starting_years(day: np.ndarray) -> tuple[np.ndarray, bool]:
+def _starting_years(day: np.ndarray) -> tuple[np.ndarray, bool]:
     """The year in which each day's season starts, and whether seasons run into the next year."""
     counts = np.bincount((day % YEAR).astype(int), minlength=366)
     activity = np.convolve(np.tile(counts, 2), _SMOOTHING_KERNEL, "valid")[1:]
@@ -115,7 +145,7 @@ def starting_years(day: np.ndarray) -> tuple[np.ndarray, bool]:
         return day.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970, False
 
     played = np.sort(day)
-    last_before_break = played[:-1][np.diff(played) >= _SHORTEST_BREAK]
+    last_before_break = played[:-1][np.diff(played) >= SHORTEST_BREAK]
     years = np.arange((played[0] - quietest) // YEAR, played[-1] // YEAR + 1, dtype=int)
     cuts = years * YEAR + quietest
     for position, cut in enumerate(cuts):

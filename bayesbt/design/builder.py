@@ -93,7 +93,12 @@ class Builder:
     def _origins(self, index: Index, term: Term) -> np.ndarray:
         """The sums to hold at zero where only differences between the two sides' values matter."""
         shared = [k for k, name in enumerate(index.by) if not varies_by_side((name,), self.contests)]
-        if shared and index.cells is not None and not term.sparse and self.contests.family.predictors == 1:
+        if (
+            shared
+            and index.cells is not None
+            and not term.sparse
+            and self.contests.family.sees_only_differences
+        ):
             # Sides meet only within a category, so each has an origin of its own.
             return np.unique(index.cells[:, shared], axis=0, return_inverse=True)[1]
         return np.zeros(index.size, int)
@@ -109,7 +114,7 @@ class Builder:
         by = term.groupings if varies_by_side(term.groupings, self.contests) else (*term.groupings, TEAM)
         index = self._index(by)
         zero_sums = self._origins(index, term)
-        if index.is_teams and not term.sparse and self.contests.family.predictors == 1:
+        if index.is_teams and not term.sparse and self.contests.family.sees_only_differences:
             # Nothing links the levels of groups that never meet, so each is centred by itself.
             zero_sums = self.groups
         self._add(name, self._held_if_few_matches(name, term, index), index, Strength(name), zero_sums)
@@ -143,7 +148,7 @@ class Builder:
     def _add_effect(self, effect: Effect) -> None:
         # A lasso finds the few levels that differ from zero. Free or fused values need an origin.
         needs_origin = not effect.lasso
-        if varies_by_side(effect.groupings, self.contests) or self.contests.family.predictors == 2:
+        if varies_by_side(effect.groupings, self.contests) or not self.contests.family.sees_only_differences:
             index = self._index(effect.groupings)
             self._add(
                 effect.name, effect, index, Constant(), self._origins(index, effect) if needs_origin else None

@@ -24,7 +24,7 @@ def sd_for_few_matches(values: int, contests: Contests, priors: Priors) -> float
     """The sd of the prior on a free term with so many strengths, or None if they need none."""
     played = matches_for_each(values, contests)
     # A difference between two sides only ever gives a chance, which the weak prior keeps within bounds.
-    if contests.family.predictors == 1 or played >= priors.enough_matches:
+    if contests.family.sees_only_differences or played >= priors.enough_matches:
         return None
     share_lacking = 1 - played / priors.enough_matches
     typical_gap = contests.family.typical_gap(contests.response, contests.weight)

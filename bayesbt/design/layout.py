@@ -9,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from bayesbt.data import Meaning, meaning_for_fit
+from bayesbt.data.fixtures import team_names
+from bayesbt.data.names import TeamNames
 from bayesbt.design.blocks import Block
 from bayesbt.design.builder import Builder
 from bayesbt.design.index import NewValue, Sides
@@ -96,6 +98,11 @@ class Layout:
     @cached_property
     def family(self) -> Family:
         return family_named(self.spec.family)(self.categories, self.learnt)
+
+    @cached_property
+    def team_names(self) -> TeamNames:
+        """Finds the teams under other spellings, and under the aliases of the training table."""
+        return team_names(self.meaning, self.teams)
 
     @cached_property
     def priors(self) -> Priors:

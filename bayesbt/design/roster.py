@@ -34,12 +34,12 @@ class Roster:
 
     Attributes:
         matches: Each team's number of matches, counted with their weights.
-        usage: That of each block that can set two sides apart, by name.
+        usage: That of each block that can set two sides apart, by name. None if a saved fit never held it.
         style: The covariates that describe a judged comparison rather than a contestant.
     """
 
     matches: np.ndarray
-    usage: dict[str, Usage]
+    usage: dict[str, Usage] | None
     style: tuple[str, ...]
 
     @classmethod

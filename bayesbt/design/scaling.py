@@ -15,7 +15,7 @@ _NO_VARIATION = 1e-10
 def cancels_if_shared(covariate: str, is_difference: bool, contests: Contests) -> bool:
     """Whether a covariate is the same for both sides, in a family that sees only their difference."""
     same_for_both = contests.columns[covariate].values.shape[1] == 1 and not is_difference
-    return same_for_both and contests.family.predictors == 1
+    return same_for_both and contests.family.sees_only_differences
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import pandas as pd
 from bayesbt.design import Block
 from bayesbt.display.tables import print_table
 from bayesbt.display.wording import allowing_for, interval_name
-from bayesbt.penalized import Mode
 from bayesbt.penalized.bootstrap import Bootstrap
-from bayesbt.results.rating_settings import settings_text
+from bayesbt.penalized.mode import Mode
+from bayesbt.results.rating_settings import settings_text, with_home_advantages
 
 _LINE_WIDTH = 100
 _LABEL_WIDTH = 60
@@ -37,11 +37,16 @@ def print_mode(
         level: That of the intervals.
         show_path: Add a row for each λ.
     """
-    table = (resampled or mode).summary(data_units=data_units, level=level)
+    if mode._is_shrunk and not resampled:  # Its rows are clusters, whose teams have intervals of their own.
+        table = mode.estimates(data_units)
+        table.attrs["level"] = level
+        table = with_home_advantages(table, mode.values)
+    else:
+        table = (resampled or mode).summary(data_units=data_units, level=level).dropna(axis=1, how="all")
     title = "Estimates"
     if "lower" in table:
         title += f", standard errors and {interval_name(level)}"
-        title += allowing_for((resampled or mode).judges, selection=mode.after_selection)
+        title += allowing_for((resampled or mode).judges, selection=mode._after_selection)
     print(repr(mode), *_kept_covariates(mode), *([repr(resampled)] if resampled else []), "", sep="\n")
     if settings := settings_text(mode.values):
         print(settings, end="\n\n")
@@ -52,7 +57,7 @@ def print_mode(
         title = f"Sds of the random terms, with {interval_name(level)} where they are estimated"
         print_table(sds.assign(term=sds["term"].map(mode.layout.spoken)), title)
     if selected.steps is not None:
-        print_table(selected.steps, f"Forward selection at α = {selected.alpha:g}")
+        print_table(selected.steps, f"Forward selection at α = {selected.recipe.alpha:g}")
     if show_path:
         path = selected.path.table().rename(columns={"lam": "λ"})
         path["residual"] = path["residual"].map("{:.0e}".format)
@@ -112,18 +117,18 @@ def _is_too_long(block: Block) -> bool:
 
 def _remarks(mode: Mode, selected: Mode, data_units: bool, show_path: bool) -> list[str]:
     """How λ was chosen, the units, and what the table leaves out."""
-    remarks, options = [], selected.options
+    remarks, options = [], selected.recipe.options
     if len(selected.path) > 1 and selected.path.has_penalty:
         how = _CRITERIA[options.select]
         if selected.path.validation:
-            how += f" (rule: {'one-se' if options.one_se else mode.spec.lam_rule})"
+            how += f" (rule: {'one-se' if options.one_se else mode.layout.spec.lam_rule})"
         hint = "" if show_path else " --path lists them."
         remarks.append(f"λ = {selected.lam:.4g} was chosen among {len(selected.path)} by {how}.{hint}")
-    if mode.spec.covariates:
+    if mode.layout.spec.covariates:
         remarks.append(
-            f"Effects of the {mode.spec.timing} covariates are per {'unit' if data_units else 'sd'}."
+            f"Effects of the {mode.layout.spec.timing} covariates are per {'unit' if data_units else 'sd'}."
         )
-    if mode.spec.variance == "quasi":
+    if mode.layout.spec.variance == "quasi":
         remarks.append(f"The dispersion is {mode.dispersion:.3f}.")
     for block in filter(_is_too_long, mode.layout.blocks):
         remarks.append(f"--json has the {block.size:,} values of {block.name}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesbt.bayes import Posterior
+from bayesbt.bayes.posterior import Posterior
 from bayesbt.display.tables import print_table
 from bayesbt.display.wording import allowing_for, interval_name
 from bayesbt.results.intervals import tails
@@ -29,7 +29,7 @@ def print_posterior(posterior: Posterior, *, data_units: bool, level: float, sen
     too_long = [
         block for block in layout.blocks if block.name not in ranked and block.size > _MOST_LEVELS_SHOWN
     ]
-    summary = posterior.summary(data_units=data_units, level=level)
+    summary = posterior.summary(data_units=data_units, level=level).drop(columns="estimate")
     shown_rows = _highest_first(summary[~summary["term"].isin([block.name for block in too_long])], ranked)
     intervals = interval_name(level) + allowing_for(posterior.judges)
 

@@ -17,7 +17,7 @@ from bayesbt.results.markets import chances_and_lines, has_margins, lines_of, st
 from bayesbt.scoring.offers import Distribution
 
 if TYPE_CHECKING:
-    from bayesbt.bayes import Posterior
+    from bayesbt.bayes.posterior import Posterior
 
 # A walk of modes is cut into runs of weeks that warm-start each other. Their length is fixed, so that no
 # forecast depends on the number of workers or on how far the walk goes.

@@ -12,7 +12,7 @@ from bayesbt.parallel import refits
 from bayesbt.scoring.folds import held_out_judges
 
 if TYPE_CHECKING:
-    from bayesbt.bayes import Posterior
+    from bayesbt.bayes.posterior import Posterior
 
 
 def is_reweighted(entrant: Entrant) -> bool:
@@ -32,7 +32,7 @@ def with_full_posteriors(
     posteriors = held_out_alike({at: full_posterior(entrants[at], contests[at], jobs) for at in reweighted})
     notes = []
     if any(
-        held_out_judges(each.contests) is not None and not each.leaves_out_judges
+        held_out_judges(each.contests) is not None and not each._leaves_out_judges
         for each in posteriors.values()
     ):
         notes.append("The posteriors leave out single matches, and so know the judge's other matches.")
@@ -45,8 +45,8 @@ def with_full_posteriors(
 
 def full_posterior(entrant: Entrant, contests: Contests, jobs: int | None) -> "Posterior":
     """The posterior of all the matches: the user's own, if it was fitted to just these."""
-    from bayesbt.bayes import Posterior
     from bayesbt.bayes.matches import pairing
+    from bayesbt.bayes.posterior import Posterior
 
     if isinstance(entrant.fit, Posterior) and pairing(entrant.fit.contests, contests) is not None:
         return entrant.fit
@@ -61,11 +61,11 @@ def elpd_table(
     """ELPD and stacking weights among the posteriors of each response, and why any are missing."""
     if not posteriors:
         return None, []
-    from bayesbt.bayes import compare_elpd
+    from bayesbt.bayes.comparison import compare_elpd
 
     by_response: dict[str, dict[str, Posterior]] = {}
     for name, posterior in posteriors.items():
-        by_response.setdefault(posterior.family.observes, {})[name] = posterior
+        by_response.setdefault(posterior.layout.family.observes, {})[name] = posterior
     tables, notes = [], []
     for response, rivals in by_response.items():
         try:

@@ -166,7 +166,7 @@ def _unscored_markets(
     reweighted = [
         entrant.name
         for entrant, forecast in zip(entrants, found, strict=True)
-        if forecast.posterior and has_margins(forecast.posterior.family)
+        if forecast.posterior and has_margins(forecast.posterior.layout.family)
     ]
     if not reweighted or all(market.offer.market == RESULT.name for market in markets):
         return []

@@ -14,7 +14,7 @@ from bayesbt.parallel import registry
 # A PyTensor variable. Naming its class would import PyTensor, which a second run doesn't need.
 type Tensor = Any
 
-OUTCOME = "outcome"
+OUTCOME, SCORE = "outcome", "score"
 # A normal with this sd is close to the standard logistic.
 LOGISTIC_SD = 1.7
 _REGISTRY: dict[str, type["Family"]] = registry("families")
@@ -161,6 +161,16 @@ class Family(ABC):
     def from_statistics(self, statistics: Mapping[Any, Any], side_names: Sequence[str]) -> np.ndarray:
         """The response, from what `statistics` gave."""
 
+    def observed_variable(self, response: np.ndarray, side_names: Sequence[str]) -> tuple[str, np.ndarray]:
+        """The name and the whole numbers of a PyMC model's results, each in the `predictor_shape`."""
+        if self.sees_only_differences:
+            return self.response_name, self.statistics(response, side_names)[self.response_name].astype(int)
+        return SCORE, response.astype(int)
+
+    def by_side(self, response: np.ndarray) -> np.ndarray:
+        """The results as (matches, 2) numbers that change places when the sides do."""
+        return (response - (self.categories + 1) / 2) * [1, -1] if self.sees_only_differences else response
+
     def side_counts(self, response: np.ndarray) -> dict[str, np.ndarray]:
         """Whole numbers beyond the outcome, by title, whose frequencies a predictive check compares."""
         return {}
@@ -183,6 +193,37 @@ class Family(ABC):
         if self.predictors == 1:
             return 0, 1.0 if affected_side == 0 else -1.0
         return affected_side, 1.0
+
+    @property
+    def sees_only_differences(self) -> bool:
+        """Whether what both sides share cancels. Otherwise each side has a predictor and a score."""
+        return self.predictors == 1
+
+    @property
+    def predictor_shape(self) -> tuple[int, ...]:
+        """The shape of one match's predictors as users hold them: a number, or one for each side."""
+        return () if self.sees_only_differences else (self.predictors,)
+
+    @property
+    def gap_direction(self) -> np.ndarray:
+        """How the predictors move when the gap between the sides grows by 1."""
+        return np.ones(1) if self.sees_only_differences else np.array([0.5, -0.5])
+
+    def gap_for_lead(self, lead: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gap between the sides at which the first is expected to lead by so much, and its derivative."""
+        if self.sees_only_differences:
+            return lead, np.ones(np.shape(lead))
+        # In units of a side's usual score, the expected lead is 2 sinh(gap / 2).
+        return 2 * np.arcsinh(lead / 2), 1 / np.sqrt(1 + (lead / 2) ** 2)
+
+    def gap_per_log_odds(self, level: float, extras: np.ndarray) -> float:
+        """The gap that raises the log-odds of an even match by one. A draw counts as half a win."""
+        if self.wording.scale == "log-odds":
+            return 1.0
+        step = 1e-3 * self.unit
+        eta = level + step * self.gap_direction
+        expected_score = self.three_way(eta[None], extras[None])[0] @ [1, 0.5, 0]
+        return float(step / np.log(expected_score / (1 - expected_score)))
 
     @property
     def extra_names(self) -> tuple[str, ...]:
@@ -234,6 +275,12 @@ class Family(ABC):
     def unbounded_strengths(self, response: np.ndarray) -> np.ndarray:
         """1 where a result is likelier however strong the first side gets, −1 for the second, else 0."""
         return np.zeros(len(response))
+
+    def side_extremes(self, response: np.ndarray, on_opponent: bool) -> np.ndarray:
+        """For (matches, 2) sides, ±1 where a result is likelier however far their strength moves that way."""
+        if self.sees_only_differences:
+            return np.outer(self.unbounded_strengths(response), [1, -1])
+        return 1.0 * (response[:, ::-1] == 0) if on_opponent else -1.0 * (response == 0)
 
     def misfit(self, response: np.ndarray, weight: np.ndarray, sides: np.ndarray) -> str | None:
         """Why the family doesn't suit these results and what to take instead, or None if it does."""

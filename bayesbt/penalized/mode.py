@@ -10,12 +10,12 @@ import pandas as pd
 from bayesbt.data import read_matches
 from bayesbt.design import Contests, Layout, training_contests
 from bayesbt.errors import InputError
-from bayesbt.penalized import saving as export
+from bayesbt.penalized import saving
 from bayesbt.penalized.bootstrap import Bootstrap, bootstrap
 from bayesbt.penalized.clusters import ExactClusters
 from bayesbt.penalized.inference import Inference, marginal_loglik
 from bayesbt.penalized.notes import notes_on
-from bayesbt.penalized.options import Options
+from bayesbt.penalized.own_matches import probe_loglik, require_own_matches
 from bayesbt.penalized.path import Path
 from bayesbt.penalized.procedure import Choice, Procedure, refit_without_penalty
 from bayesbt.penalized.uncertainty import Uncertainty
@@ -58,7 +58,6 @@ class Mode(Fit):
         values: The coefficients, as a single draw. `values["ability"]` is one term's.
     """
 
-    method = "map"
     _recipe: ModeRecipe
     path: Path
     row: int
@@ -67,6 +66,7 @@ class Mode(Fit):
     values: Coefficients = field(init=False)
     _uncertainty: Uncertainty | None = field(init=False, default=None)
     _inference: Inference | None = field(init=False, default=None)
+    _saved_probe: float = field(init=False, default=np.nan)
 
     def __post_init__(self) -> None:
         self.values = self.path.values(slice(self.row, self.row + 1))
@@ -78,32 +78,17 @@ class Mode(Fit):
         return self._recipe
 
     @property
-    def options(self) -> Options:
-        """The options that chose λ."""
-        return self._recipe.options
-
-    @property
-    def refitted(self) -> bool:
-        """Whether the selected terms and clusters were fitted again without λ."""
-        return self._recipe.refitted
-
-    @property
-    def alpha(self) -> float | None:
-        """The level of forward selection, if that chose the terms."""
-        return self._recipe.alpha
-
-    @property
     def lam(self) -> float:
         """The chosen λ. It is 0 in a refit."""
-        return 0.0 if self.refitted else float(self.path.lams[self.row])
+        return 0.0 if self.recipe.refitted else float(self.path.lams[self.row])
 
     @property
-    def penalised(self) -> bool:
+    def _is_shrunk(self) -> bool:
         """Whether λ shrinks any of the values."""
         return self.lam > 0 and self.path.has_penalty
 
     @property
-    def after_selection(self) -> bool:
+    def _after_selection(self) -> bool:
         """Whether a penalty or a test has chosen ties and zeros, which may have been refitted since."""
         return self.path.has_penalty and bool(self.path.lams[self.row] > 0)
 
@@ -142,10 +127,10 @@ class Mode(Fit):
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know about this fit."""
-        return notes_on(self.path, self.row, self.options)
+        return notes_on(self.path, self.row, self.recipe.options)
 
     def estimates(self, data_units: bool = False) -> pd.DataFrame:
-        """`summary` without the standard errors and limits, which cost a matrix inverse."""
+        """Each coefficient's `term`, `label` and `estimate`, without the cost of `summary`'s intervals."""
         table = pd.DataFrame(self.layout.names(), columns=["term", "label"])
         return table.assign(estimate=self.values.draws[0] / self.layout.units(data_units))
 
@@ -157,8 +142,9 @@ class Mode(Fit):
             level: That of the intervals. The table's `attrs["level"]` records it.
 
         Returns:
-            `term`, `label` and `estimate`. A fit without λ adds `se`, `lower` and `upper`, which allow for
-            judges and for any selection. After a selection the interval need not be centred on the estimate.
+            `term`, `label`, `estimate`, `se`, `lower` and `upper`. The last three allow for judges. After
+            a selection the interval is the debiased one of `ranking`, stretched to take in the estimate.
+            They are NaN where a saved fit lacks them, and past the sizes that the page on limits gives.
 
         Examples:
             >>> import bayesbt as bt
@@ -167,8 +153,9 @@ class Mode(Fit):
             ['term', 'label', 'estimate', 'se', 'lower', 'upper']
         """
         table, units = self.estimates(data_units), self.layout.units(data_units)
-        for name, column in self.limits(level).items():
-            table[name] = column / units
+        limits = self._limits(level)
+        for name in ("se", "lower", "upper"):
+            table[name] = limits.get(name, np.nan) / units
         table.attrs["level"] = level
         return with_home_advantages(table, self.values)
 
@@ -193,12 +180,12 @@ class Mode(Fit):
         return self._uncertainty
 
     @property
-    def has_uncertainty(self) -> bool:
+    def _has_uncertainty(self) -> bool:
         return self._uncertainty is not None or self.contests is not None
 
     @property
     def judges(self) -> dict[str, int]:
-        return self.uncertainty.judges if self.has_uncertainty else {}
+        return self.uncertainty.judges if self._has_uncertainty else {}
 
     def covariance(self) -> np.ndarray:
         return self.uncertainty.covariance()
@@ -208,7 +195,7 @@ class Mode(Fit):
 
     def _possible_values(self, count: int, seed: int) -> Coefficients:
         values = super()._possible_values(count, seed)
-        if not self.has_uncertainty:
+        if not self._has_uncertainty:
             return values
         errors = self.uncertainty.errors(count, np.random.default_rng(seed), self.layout.priors.weak_sd)
         return replace(values, draws=values.draws + errors)
@@ -216,35 +203,36 @@ class Mode(Fit):
     @property
     def inference(self) -> Inference:
         """The standard errors and the marginal log-likelihood of a fit without λ."""
-        if self.penalised:
+        if self._is_shrunk:
             raise InputError("A penalised fit has no standard errors. Use bootstrap() or unpenalized().")
         if self._inference is None:
             errors = self.uncertainty.errors_of(self.values.draws[0])
             self._inference = Inference(errors, marginal_loglik(self.path, self.row, self._training(None)))
         return self._inference
 
-    def limits(self, level: float = INTERVAL) -> dict[str, np.ndarray]:
-        """The columns `se`, `lower` and `upper` of `summary`, or none if it has none."""
-        estimate, quantile, inference = self.values.draws[0], normal_quantile(level), self._routine_inference
-        if inference is None:
-            return {}
-        errors = inference.standard_errors
-        if self.has_uncertainty:
+    def _limits(self, level: float) -> dict[str, np.ndarray]:
+        """The columns `se`, `lower` and `upper` of `summary`, or none if they are unknown or too costly."""
+        estimate, quantile = self.values.draws[0], normal_quantile(level)
+        if self._has_uncertainty and (self._is_small or self._inference):
             lower, upper = self.uncertainty.interval(estimate, level)
-        elif self.after_selection:  # Format 1 saved errors that take the selection as given.
+            return {"se": self.uncertainty.errors_of(estimate), "lower": lower, "upper": upper}
+        # Standard errors without their approximation take any selection as given.
+        if self._inference is None or self._after_selection:
             return {}
-        else:
-            lower, upper = estimate - quantile * errors, estimate + quantile * errors
-        return {"se": errors, "lower": lower, "upper": upper}
+        errors = self._inference.standard_errors
+        return {"se": errors, "lower": estimate - quantile * errors, "upper": estimate + quantile * errors}
+
+    @property
+    def _is_small(self) -> bool:
+        """Whether standard errors cost no more than the fit."""
+        sparse = len(self.teams) <= _MOST_TEAMS_FOR_SPARSE
+        return self.layout.size <= (_ROUTINE_SPARSE_COEFFICIENTS if sparse else _ROUTINE_COEFFICIENTS)
 
     @property
     def _routine_inference(self) -> Inference | None:
         """`inference`, where it is known, or exists and is cheap."""
-        sparse = len(self.teams) <= _MOST_TEAMS_FOR_SPARSE
-        cheap = self.layout.size <= (_ROUTINE_SPARSE_COEFFICIENTS if sparse else _ROUTINE_COEFFICIENTS)
-        return (
-            self.inference if cheap and self.contests is not None and not self.penalised else self._inference
-        )
+        is_routine = self._is_small and self.contests is not None and not self._is_shrunk
+        return self.inference if is_routine else self._inference
 
     def bootstrap(
         self,
@@ -264,7 +252,7 @@ class Mode(Fit):
             by: Draw matches, or whole subjects. By default the levels of the model's `cluster` if the table
                 has several, or else matches.
             retune: Choose λ again in each resample, as it was chosen at first. A refit always selects again.
-            matches: The training matches, which a loaded fit needs again.
+            matches: The training matches, which a loaded fit needs again. Others are refused.
             seed: Fixes the resamples, whatever `jobs` is.
             jobs: The most cores to use. By default all.
             scheduler: The address of a Dask scheduler that is to run the refits.
@@ -278,9 +266,11 @@ class Mode(Fit):
             >>> mode.bootstrap(20).together("ability").shape
             (6, 6)
         """
-        selects_again = retune or self.refitted
-        recipe = self.recipe if selects_again else replace(self.recipe, options=Options(lam=(self.lam,)))
-        choice, contests = Choice(self.path, self.row), self._training(matches)
+        selects_again = retune or self.recipe.refitted
+        recipe = (
+            self.recipe if selects_again else replace(self.recipe, options=self.recipe.options.at(self.lam))
+        )
+        choice, contests = Choice(self.path, self.row), self._own_matches(matches)
         return bootstrap(
             choice, recipe, contests, resamples, by=by, seed=seed, jobs=jobs, scheduler=scheduler
         )
@@ -292,19 +282,21 @@ class Mode(Fit):
         row = int(np.argmin(np.abs(self.path.lams - lam)))
         if row == self.row:
             return self
-        options = Options(lam=(float(self.path.lams[row]),))
-        return replace(self, _recipe=replace(self.recipe, options=options), row=row)
+        options = self.recipe.options.at(float(self.path.lams[row]))
+        other = replace(self, _recipe=replace(self.recipe, options=options), row=row)
+        other._saved_probe = self._saved_probe
+        return other
 
     def unpenalized(self, matches: Any = None) -> Self:
         """The refit without λ, in which ties and zeros stay.
 
         Args:
-            matches: The training matches, which a loaded fit needs again.
+            matches: The training matches, which a loaded fit needs again. Others are refused.
 
         Returns:
             A mode whose `summary` has intervals that allow for the selection.
         """
-        contests, recipe = self._training(matches), replace(self.recipe, refitted=True)
+        contests, recipe = self._own_matches(matches), replace(self.recipe, refitted=True)
         path = refit_without_penalty(self.path, self.row, contests)
         return replace(self, _recipe=recipe, path=path, row=0, contests=contests)
 
@@ -318,8 +310,10 @@ class Mode(Fit):
     # As data
 
     def to_dict(self, *, data_units: bool = False, level: float = INTERVAL) -> dict[str, Any]:
-        layout, units, limits = self.layout, self.layout.units(data_units), self.limits(level)
-        fits = export.path_as_data(self.path, units, self.refitted)
+        layout, units = self.layout, self.layout.units(data_units)
+        tails(level)
+        limits = {} if self._is_shrunk else self._limits(level)
+        fits = self.path.to_records(units, self.recipe.refitted)
         selected = fits[self.row]
         for name, column in limits.items():
             selected["standard_errors" if name == "se" else name] = layout.by_term(column / units)
@@ -330,8 +324,8 @@ class Mode(Fit):
             selected["marginal_loglik"] = self.inference.marginal_loglik
         fused = [block.name for block in layout.team_blocks if block.term.fused]
         return {
-            "model": self.spec.name,
-            "timing": self.spec.timing,
+            "model": self.layout.spec.name,
+            "timing": self.layout.spec.timing,
             "interval": level,
             "judges": self.judges if limits else {},
             "path": fits,
@@ -342,24 +336,37 @@ class Mode(Fit):
             "notes": [*layout.notes, *self.notes],
         }
 
-    def to_tree(self) -> "DataTree":
-        uncertainty = self.uncertainty if self.has_uncertainty else None
+    def _to_tree(self) -> "DataTree":
+        uncertainty = self.uncertainty if self._has_uncertainty else None
         choice = Choice(self.path, self.row, self.steps)
-        return export.as_tree(export.Saved(self.recipe, choice, self._routine_inference, uncertainty))
+        return saving.as_tree(
+            saving.Saved(self.recipe, choice, self._routine_inference, uncertainty, self._probe)
+        )
 
     @classmethod
-    def from_tree(cls, tree: "DataTree", layout: Layout) -> Self:
-        saved = export.from_tree(tree, layout)
+    def _from_tree(cls, tree: "DataTree", layout: Layout) -> Self:
+        saved = saving.from_tree(tree, layout)
         mode = cls(ModeRecipe(**vars(saved.procedure)), *saved.choice)
         mode._inference, mode._uncertainty = saved.inference, saved.uncertainty
+        mode._saved_probe = saved.probe_loglik
         return mode
 
     def _training(self, matches: Any) -> Contests:
         if matches is not None:
-            return training_contests(self.spec, read_matches(matches))
+            return training_contests(self.layout.spec, read_matches(matches))
         if self.contests is None:
             raise InputError("A saved fit doesn't hold its matches. Pass them as matches=, or fit again.")
         return self.contests
+
+    def _own_matches(self, matches: Any) -> Contests:
+        contests = self._training(matches)
+        if matches is not None:
+            require_own_matches(self.path, self._probe, contests)
+        return contests
+
+    @property
+    def _probe(self) -> float:
+        return self._saved_probe if self.contests is None else probe_loglik(self.path, self.contests)
 
     def _refuse_unlinked(self, unlinked: str) -> None:
         raise InputError(
@@ -368,11 +375,11 @@ class Mode(Fit):
         )
 
     def __repr__(self) -> str:
-        if self.alpha is not None:
-            how = f"forward selection at α = {self.alpha:g}"
-        elif self.refitted:
+        if self.recipe.alpha is not None:
+            how = f"forward selection at α = {self.recipe.alpha:g}"
+        elif self.recipe.refitted:
             how = "unpenalised refit"
         else:
-            how = f"λ = {self.lam:.4g}" if self.penalised else "no λ"
+            how = f"λ = {self.lam:.4g}" if self._is_shrunk else "no λ"
         df = "" if np.isnan(self.df) else f", df {round(self.df, 1):,.10g}"
-        return f"Mode of {self.spec.name}: {how}, log-likelihood {self.loglik:.2f}{df}"
+        return f"Mode of {self.layout.spec.name}: {how}, log-likelihood {self.loglik:.2f}{df}"

@@ -1,39 +1,31 @@
 """How the mode's λ are laid out and chosen."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Self
 
-import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from bayesbt.errors import InputError
-from bayesbt.spec.toml import checked
 
-type Lams = float | Sequence[float] | np.ndarray | None
-
-_LARGEST_LAM = 1e15
+Select = Literal["cv", "loo", "aic", "bic"]
+Score = Literal["rps", "deviance"]
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """The options of `Model.fit` that choose λ, as a mode keeps them. `fit` describes each."""
+    """The options that choose λ, as a mode keeps them. `fit` describes each, and has the defaults."""
 
-    lam: tuple[float, ...] = ()
-    path_length: Annotated[int, Meta(ge=2, le=10_000)] = 30
-    select: Literal["cv", "loo", "aic", "bic"] = "cv"
-    folds: Annotated[int, Meta(ge=2)] = 10
-    score: Literal["rps", "deviance"] = "rps"
-    one_se: bool = False
-    seed: Annotated[int, Meta(ge=0)] = 0
+    lam: tuple[float, ...]
+    path_length: Annotated[int, Meta(ge=2, le=10_000)]
+    select: Select
+    folds: Annotated[int, Meta(ge=2)]
+    score: Score
+    one_se: bool
+    seed: Annotated[int, Meta(ge=0)]
 
     def __post_init__(self) -> None:
         if self.one_se and self.select in ("aic", "bic"):
             raise InputError(f"The one-standard-error rule needs cross-validation, not {self.select}")
 
-
-def options_from(lam: Lams = None, **given: Any) -> Options:
-    """Checked options from keyword arguments, which may be NumPy numbers."""
-    lams = [] if lam is None else np.ravel(lam).tolist()
-    if not all(isinstance(value, int | float) and 0 <= value <= _LARGEST_LAM for value in lams):
-        raise InputError(f"lam must be one or more numbers from 0 to {_LARGEST_LAM:g}, not {lam!r}.")
-    plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in given.items()}
-    return checked({"lam": lams, **plain}, Options)
+    def at(self, lam: float) -> Self:
+        """The options that take this λ, and so need no criterion."""
+        return replace(self, lam=(lam,), select="cv", one_se=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -132,6 +132,21 @@ class Path:
         terms, labels = np.tile(np.array(self.layout.names(), object).T, len(self))
         lams = np.repeat(self.lams, self.layout.size)
         return pd.DataFrame({"lam": lams, "term": terms, "label": labels, "estimate": self.draws.ravel()})
+
+    def to_records(self, units: np.ndarray, refitted: bool) -> list[dict[str, Any]]:
+        """A dictionary for each λ, with the coefficients divided by `units`."""
+        layout = self.layout
+        fits: list[Any] = self.table().drop(columns=[f"sd_{term}" for term in self.sds]).to_dict("records")
+        for row, (fit, coefficients) in enumerate(zip(fits, self.draws, strict=True)):
+            if refitted:
+                fit["lam"] = 0.0
+            fit["thresholds"] = coefficients[layout.family.thresholds].tolist()
+            fit["coefficients"] = layout.by_term(coefficients / units)
+            if self.sds:
+                fit["sd"] = {term: float(sd[row]) for term, sd in self.sds.items()}
+            if layout.spec.variance == "quasi":
+                fit["dispersion"] = float(self.solutions.dispersion[row])
+        return fits
 
     def __repr__(self) -> str:
         return self.table().to_string(index=False)

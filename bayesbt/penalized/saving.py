@@ -1,4 +1,4 @@
-"""A mode as plain data, and as the groups of a saved file."""
+"""A mode as the groups of a saved file, which `storage.schema` lists."""
 
 import json
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -31,35 +31,22 @@ _SPARSE_PARTS = ("data", "indices", "indptr")
 
 
 class Saved(NamedTuple):
-    """All that a file holds of a mode. A file of format 1 has no `uncertainty`."""
+    """All that a file holds of a mode. `probe_loglik` is that of `own_matches`, or NaN."""
 
     procedure: Procedure
     choice: Choice
     inference: Inference | None
     uncertainty: Uncertainty | None
-
-
-def path_as_data(path: Path, units: np.ndarray, refitted: bool) -> list[dict[str, Any]]:
-    """A dictionary for each λ, with the coefficients divided by `units`."""
-    layout = path.layout
-    fits: list[Any] = path.table().drop(columns=[f"sd_{term}" for term in path.sds]).to_dict("records")
-    for row, (fit, coefficients) in enumerate(zip(fits, path.draws, strict=True)):
-        if refitted:
-            fit["lam"] = 0.0
-        fit["thresholds"] = coefficients[layout.family.thresholds].tolist()
-        fit["coefficients"] = layout.by_term(coefficients / units)
-        if path.sds:
-            fit["sd"] = {term: float(sd[row]) for term, sd in path.sds.items()}
-        if layout.spec.variance == "quasi":
-            fit["dispersion"] = float(path.solutions.dispersion[row])
-    return fits
+    probe_loglik: float
 
 
 def as_tree(saved: Saved) -> "DataTree":
     """The group `path`, and where they exist `inference`, `uncertainty` and `steps`."""
     import xarray as xr
 
-    groups = {"path": _path_as_dataset(saved.procedure, saved.choice)}
+    groups = {
+        "path": _path_as_dataset(saved.procedure, saved.choice).assign_attrs(probe_loglik=saved.probe_loglik)
+    }
     if inference := saved.inference:
         errors = {"standard_errors": ("coefficient", inference.standard_errors)}
         groups["inference"] = xr.Dataset(errors, attrs={"marginal_loglik": inference.marginal_loglik})
@@ -85,9 +72,8 @@ def from_tree(tree: "DataTree", layout: Layout) -> Saved:
         inference = Inference(group["standard_errors"].values, float(group.attrs["marginal_loglik"]))
     if "uncertainty" in groups:
         uncertainty = _uncertainty_from(groups["uncertainty"])
-    return Saved(
-        procedure, Choice(_path_from(groups["path"], layout), how["row"], steps), inference, uncertainty
-    )
+    choice = Choice(_path_from(groups["path"], layout), how["row"], steps)
+    return Saved(procedure, choice, inference, uncertainty, float(groups["path"].attrs["probe_loglik"]))
 
 
 def _path_as_dataset(procedure: Procedure, choice: Choice) -> "Dataset":
@@ -114,12 +100,10 @@ def _path_as_dataset(procedure: Procedure, choice: Choice) -> "Dataset":
 
 
 def _path_from(group: "Dataset", layout: Layout) -> Path:
-    # Format 1 has no errors of the variances.
-    solutions = Solutions.empty(len(group["x"]), layout.size, group["variances"].shape[1])
     return Path(
         layout,
         group["lam"].values,
-        solutions._replace(**{name: group[name].values for name in Solutions._fields if name in group}),
+        Solutions(**{name: group[name].values for name in Solutions._fields}),
         float(group.attrs["responses"]),
         group["runaways"].values.astype(bool),
         {name: group[name].values for name in ("cv", "cv_se") if name in group},

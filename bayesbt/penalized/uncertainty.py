@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from bayesbt.solver.gaussian import Gaussian
 
 _MOST_DEBIASING_STEPS = 8
-_MOST_HALVINGS = 30
 
 
 @dataclass(frozen=True)
@@ -158,13 +157,11 @@ def _debiased(path: Path, row: int, contests: Contests) -> tuple[np.ndarray, "Ga
     problem, precision = path.problem_at(row, contests), path.precision(row)
     for _ in range(_MOST_DEBIASING_STEPS):
         gaussian = path.gaussian(row, contests, hold_ties=False)
-        step = -gaussian.solve(gaussian.gradient)
-        score_statistic, dimensions = -step @ gaussian.gradient, gaussian.basis.shape[1]
         # A whole step may take the thresholds out of order.
-        for _ in range(_MOST_HALVINGS):
-            if np.isfinite(problem.objective_at(gaussian.mean + step, 0, precision)):
-                break
-            step /= 2
+        step, score_statistic = gaussian.newton_step(
+            lambda x: np.isfinite(problem.objective_at(x, 0, precision))
+        )
+        dimensions = gaussian.basis.shape[1]
         values = path.draws.copy()
         values[row] += step
         path = replace(path, solutions=path.solutions._replace(x=values))

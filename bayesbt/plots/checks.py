@@ -12,7 +12,7 @@ from bayesbt.plots.terms import Nouns, name_of, require
 from bayesbt.results.intervals import INTERVAL
 
 if TYPE_CHECKING:
-    from bayesbt.bayes import Posterior
+    from bayesbt.bayes.posterior import Posterior
 
 _REPLICATIONS = 400
 _MOST_MATCHES = 10_000
@@ -121,7 +121,7 @@ def replicated_counts(posterior: "Posterior") -> list[Check]:
     family, (first, second) = values.layout.family, contests.side_names
     count = family.categories
     seen, replicated, sides = real["outcome"].to_numpy(), made["outcome"].to_numpy()[0], (first, second)
-    if family.predictors == 1 and not posterior.spec.home:
+    if family.sees_only_differences and not posterior.layout.spec.home:
         # The order of the sides means nothing to this model, and in a table of winners it is the result.
         behind = thinned.predictors(contests, "error", with_errors=False)[0][..., 0].mean(axis=0) < 0
         seen, replicated = (np.where(behind, count - 1 - each, each) for each in (seen, replicated))

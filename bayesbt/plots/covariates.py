@@ -14,7 +14,7 @@ from bayesbt.data import Meaning, read_matches
 from bayesbt.data.columns import covariate_pairs
 from bayesbt.design import Block, Contests, Layout, training_contests
 from bayesbt.errors import InputError, unknown
-from bayesbt.penalized import Mode
+from bayesbt.penalized.mode import Mode
 from bayesbt.plots.labels import MUTED, both_ends, fitted, margin, name_columns, name_rows, row_size
 from bayesbt.plots.style import (
     BLUE,
@@ -111,7 +111,7 @@ def effect_stars(fit: Fit, terms: Terms = None, *, matches: Any = None) -> Figur
     blocks = pick(terms, star_terms(fit.layout), "covariate that is not centred by team")
     contests = getattr(fit, "contests", None)
     if matches is not None:
-        contests = training_contests(fit.spec, read_matches(matches))
+        contests = training_contests(fit.layout.spec, read_matches(matches))
     if contests is None:
         raise InputError("A saved mode doesn't hold its matches. Pass them as matches=.")
     radii = [np.exp(contributions(fit, contests, block)) for block in blocks]

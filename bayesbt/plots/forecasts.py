@@ -38,7 +38,7 @@ def changes_over_time(layout: Layout) -> list[str]:
 def latest(table: pd.DataFrame, fit: Fit) -> pd.DataFrame:
     """Each team's last row of one term's strengths: the highest first, and those that have left last."""
     last = table.sort_values("date", kind="stable").groupby("team", observed=True)[["date", "value"]].last()
-    last["playing"] = (last["date"].max() - last["date"]).dt.days <= fit.spec.absence
+    last["playing"] = (last["date"].max() - last["date"]).dt.days <= fit.layout.spec.absence
     return last.sort_values(["playing", "value"], ascending=False, kind="stable")
 
 

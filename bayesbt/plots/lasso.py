@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from bayesbt.errors import InputError
-from bayesbt.penalized import Mode
 from bayesbt.penalized.clusters import cluster_numbers
+from bayesbt.penalized.mode import Mode
 from bayesbt.plots.labels import INK, LINE, MUTED, both_ends, margin, name_ends
 from bayesbt.plots.style import BLUE, COLOURS, GREEN, PALE, RED, panels, styled
 from bayesbt.plots.terms import Nouns, Terms, name_of, pick, require, team_terms, title_of, unit_of
@@ -85,7 +85,7 @@ def criteria(mode: Mode) -> Figure:
     order, validation = np.argsort(-mode.path.lams), mode.path.validation
     lams, titles = mode.path.lams[order], [("AIC and BIC", "Lower is better")]
     if validation:
-        how = "One left out at a time" if mode.options.select == "loo" else "Held out in folds"
+        how = "One left out at a time" if mode.recipe.options.select == "loo" else "Held out in folds"
         titles.insert(0, ("Cross-validation", f"{how}, ± one standard error. Lower is better"))
     figure, axes = panels(titles, 1.25 if validation else 2.4, left=0.7, right=0.55, columns=1)
 
@@ -97,7 +97,7 @@ def criteria(mode: Mode) -> Figure:
         mean, se = validation["cv"][order], validation["cv_se"][order]
         axes[0].fill_between(lams, mean - se, mean + se, color=BLUE, alpha=0.15, lw=0)
         curve(axes[0], mean, BLUE)
-        axes[0].set_ylabel("RPS" if mode.options.score == "rps" else "deviance")
+        axes[0].set_ylabel("RPS" if mode.recipe.options.score == "rps" else "deviance")
     values = np.array([mode.path.criterion(name)[order] for name in ("aic", "bic")])
     curve(axes[-1], values[0], GREEN)
     curve(axes[-1], values[1], RED)

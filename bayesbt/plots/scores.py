@@ -9,6 +9,7 @@ from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from bayesbt.data.seasons import SHORTEST_BREAK
 from bayesbt.errors import InputError
 from bayesbt.evaluation.comparison import Comparison, Forecaster
 from bayesbt.plots.forecasts import date_axis
@@ -20,7 +21,6 @@ type Comparisons = Comparison | Sequence[Comparison]
 
 ENGINES = {"map": "mode", "bayes": "posterior"}
 _MOST_POINTS = 1_000
-_BREAK_DAYS = 45
 
 
 class Scored(NamedTuple):
@@ -66,7 +66,7 @@ def _evenly_dated(date: pd.Series) -> bool:
     if date.isna().any() or date.nunique() < 3:
         return False
     gaps = date.sort_values().diff().dt.days
-    return gaps[gaps > _BREAK_DAYS].sum() < gaps.sum() / 2
+    return gaps[gaps >= SHORTEST_BREAK].sum() < gaps.sum() / 2
 
 
 @styled

@@ -10,8 +10,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from bayesbt.penalized import Mode
 from bayesbt.penalized.clusters import cluster_numbers
+from bayesbt.penalized.mode import Mode
 from bayesbt.plots.labels import INK, MUTED, both_ends, margin, name_columns, name_rows, row_size
 from bayesbt.plots.style import (
     BLUE,
@@ -44,7 +44,7 @@ from bayesbt.results.intervals import INTERVAL
 from bayesbt.results.ordering import Ordering, groups_by_size
 
 if TYPE_CHECKING:
-    from bayesbt.bayes import Posterior
+    from bayesbt.bayes.posterior import Posterior
 
 _MOST_ROWS = 100
 # The inches that the scale of chances takes beside a matrix.
@@ -106,7 +106,7 @@ def draw_intervals(
     ax.hlines(rows, 0, 1, RULE, lw=0.6, transform=ax.get_yaxis_transform(), zorder=0)
     ax.axvline(0, color=PALE, lw=0.8, zorder=1)
     (dots,) = ax.plot(centre, rows, "o", color=BLUE, ms=size)
-    entries: list[tuple[Artist, str]] = [(dots, "mode" if fit.method == "map" else "posterior mean")]
+    entries: list[tuple[Artist, str]] = [(dots, "mode" if fit.recipe.method == "map" else "posterior mean")]
     if np.isfinite(lower).any():
         bars = ax.hlines(rows, lower, upper, BLUE, lw=size / 2.2, alpha=0.55)
         entries.append((bars, f"{INTERVAL:.0%} interval"))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesbt.design import Block, Layout
 from bayesbt.errors import InputError, unknown
-from bayesbt.penalized import Mode
+from bayesbt.penalized.mode import Mode
 from bayesbt.results.fit import Fit
 from bayesbt.results.intervals import INTERVAL
 
@@ -71,7 +71,7 @@ def pick(terms: Terms, among: list[Block], kind: str = "term with a value for ea
 
 def require(result: object, method: str) -> None:
     """Refuse anything but a fit by this engine."""
-    if not isinstance(result, Fit) or result.method != method:
+    if not isinstance(result, Fit) or result.recipe.method != method:
         wanted = "a mode, from Model.fit" if method == "map" else "a posterior, from Model.sample"
         raise InputError(f"This plot needs {wanted}, not a {type(result).__name__}.")
 
@@ -89,7 +89,7 @@ def estimates(fit: Fit, span: slice = slice(None)) -> np.ndarray:
     draws = fit.values.draws[:, span]
     if not isinstance(fit, Mode):
         return np.vstack([draws.mean(axis=0), np.quantile(draws, ENDS, axis=0)])
-    limits, missing = fit.limits(), np.full(fit.layout.size, np.nan)
+    limits, missing = {} if fit._is_shrunk else fit._limits(INTERVAL), np.full(fit.layout.size, np.nan)
     return np.vstack([draws, *(limits.get(end, missing)[span] for end in ("lower", "upper"))])
 
 
@@ -120,9 +120,5 @@ def effect_table(fit: Fit) -> pd.DataFrame:
 
 def positions(fit: Fit, teams: str | Sequence[str] | None) -> np.ndarray:
     """The named teams' positions in a fit, or all."""
-    position = {team: at for at, team in enumerate(fit.teams)}
     names = [] if teams is None else [teams] if isinstance(teams, str) else list(teams)
-    for team in names:
-        if team not in position:
-            raise unknown("team", team, fit.teams)
-    return np.array([position[team] for team in names or fit.teams])
+    return np.array([fit.layout.team_names.position(team) for team in names or fit.teams])

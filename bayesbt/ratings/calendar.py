@@ -8,16 +8,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayesbt._runtime.compiling import entry
-from bayesbt.data.seasons import YEAR
+from bayesbt.data.seasons import SHORTEST_BREAK, season_ends
 
 # A key is owner · _DAYS + day, so one sorted array holds many owners' days. Day 0 lies in its middle.
 _DAYS = 2**24
 # A league's clock runs for only this many days of a pause, so that nobody is absent over the summer.
 _LONGEST_PAUSE = 14
-# More days than this without a match are a break between seasons.
-SHORTEST_BREAK = 60
-# A league's next break is expected at the time of year that was free in this many of its latest days.
-_RECENT_DAYS = 1100
 # In a division, unlike a cup, less than this share of appearances follow one in another league that season.
 _MOST_SWITCHES = 0.25
 # The days in which an appearance fades to 1/e, as practice and in a team's record.
@@ -72,7 +68,8 @@ class Calendar:
         clock: The league's days of play up to each of them.
         appearances: Sorted keys of each owner's days.
         appearance_date: Each one's position in `dates`.
-        next_break: For each league, the day around which its next break is expected.
+        season_end: For each date, the day after which its season is over.
+        shortest_break: A team that rests fewer days than this has had no break, even between two seasons.
     """
 
     leagues: tuple[str, ...]
@@ -83,7 +80,8 @@ class Calendar:
     clock: np.ndarray
     appearances: np.ndarray
     appearance_date: np.ndarray
-    next_break: np.ndarray
+    season_end: np.ndarray
+    shortest_break: int = SHORTEST_BREAK
 
     @classmethod
     def learn(
@@ -92,14 +90,15 @@ class Calendar:
         league: np.ndarray,
         day: np.ndarray,
         sides: np.ndarray,
+        season: np.ndarray | None,
         teams: int,
         absence: float,
         separate: bool,
     ) -> tuple[Self, np.ndarray, np.ndarray]:
         """The calendar of some matches, the position of each one's date, and those of its two appearances.
 
-        The matches are in the order of their days. `league` holds positions in `names`, and `sides` positions
-        below `teams`.
+        The matches are in the order of their days. `league` holds positions in `names`, `sides` positions
+        below `teams`, and `season` those among the table's own seasons, if it has any.
         """
         plays = np.bincount(league, minlength=len(names)) > 0
         leagues = tuple(compress(names, plays))
@@ -113,11 +112,13 @@ class Calendar:
         clock = np.minimum(np.diff(dates, prepend=dates[0]), _LONGEST_PAUSE).cumsum()
         first_dates = np.searchsorted(dates, dates // _DAYS * _DAYS)
         clock -= clock[first_dates]
-        next_break = np.array(
-            [_next_break(days) for days in np.split(_day(dates), np.unique(first_dates)[1:])]
-        )
+        season_end = np.empty(len(dates))
+        for rows in np.split(stable_order(league), np.cumsum(np.bincount(league))[:-1]):
+            season_end[date[rows]] = season_ends(
+                day[rows], sides[rows], None if season is None else season[rows]
+            )
         calendar = cls(
-            leagues, teams, absence, separate, dates, clock, appearances, appearance_date, next_break
+            leagues, teams, absence, separate, dates, clock, appearances, appearance_date, season_end
         )
         return calendar, date, own.reshape(-1, 2)
 
@@ -128,6 +129,11 @@ class Calendar:
     @cached_property
     def date_league(self) -> np.ndarray:
         return self.dates // _DAYS
+
+    @cached_property
+    def opens_season(self) -> np.ndarray:
+        """Whether each date is its league's first, or comes after the end of the season of the one before."""
+        return (self.clock == 0) | (self.date_day > np.roll(self.season_end, 1))
 
     @cached_property
     def days_of_play(self) -> np.ndarray:
@@ -257,14 +263,13 @@ class Calendar:
 
         # Beyond the training matches, a team is taken to play on until its league's next break.
         idle = has_played * (np.minimum(day, self.last_day + _LONGEST_PAUSE) - last_played)
-        is_past_break = day > self.next_break[last_league]
-        breaks = (rest > SHORTEST_BREAK) & ((idle > SHORTEST_BREAK) | is_past_break)
+        breaks = (rest >= self.shortest_break) & (day > self.season_end[self.appearance_date[previous]])
         moves, origin, founds = changes_league, previous, ~has_played & ~joins
         if changes_league.any():
             origin = self._last_in_a_division[previous]
             left, follows_directly = self.appearance_league[origin], origin == previous
             has_rested = np.where(
-                follows_directly, breaks, day - self.appearance_day[origin] > SHORTEST_BREAK
+                follows_directly, breaks, day - self.appearance_day[origin] >= self.shortest_break
             )
             moves = changes_league & has_rested & self._is_division[league] & (origin >= 0) & (left != league)
             # If its old division has long played without it, it has since been somewhere that the data lack.
@@ -284,7 +289,7 @@ class Calendar:
     @cached_property
     def _is_division(self) -> np.ndarray:
         league, count = self.appearance_league[1:], len(self.leagues)
-        in_season = self.follows_own[1:] & (np.diff(self.appearance_day) <= SHORTEST_BREAK)
+        in_season = self.follows_own[1:] & (np.diff(self.appearance_day) < self.shortest_break)
         switches = in_season & (league != self.appearance_league[:-1])
         return np.bincount(league, switches, count) < _MOST_SWITCHES * np.bincount(league, in_season, count)
 
@@ -328,15 +333,6 @@ def faded_sums(values: np.ndarray, fading: np.ndarray) -> np.ndarray:
     for position in range(1, len(sums)):
         sums[position] += fading[position] * sums[position - 1]
     return sums
-
-
-def _next_break(days: np.ndarray) -> float:
-    """The first day after these that lies in the middle of the longest time of year without play."""
-    recent = days[days > days[-1] - _RECENT_DAYS]
-    ahead = np.unique((recent - days[-1]) % YEAR)
-    gaps = np.diff(ahead, append=YEAR)
-    longest = gaps.argmax()
-    return float(days[-1] + ahead[longest] + gaps[longest] / 2)
 
 
 def _key(owner: np.ndarray, day: np.ndarray) -> np.ndarray:

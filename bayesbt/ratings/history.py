@@ -211,8 +211,8 @@ class History:
             tracks = self.tracks_of(name)
             signs = np.array([1.0, sign_of(tracks[0].settings)])
             direction, slope = np.ones(family.predictors), np.full(len(total), self.tuning.units[name])
-            if family.predictors == 2 and tracks[0].settings.of == "strength":
-                direction, slope = _HALVES, slope / np.sqrt(1 + (total / 2) ** 2)
+            if tracks[0].settings.of == "strength":
+                direction, slope = family.gap_direction, slope * family.gap_for_lead(total)[1]
             of_tracks = [
                 RatingError(each, sides, signs, at_home)
                 for each in predictions
@@ -307,8 +307,7 @@ class History:
 
     def on_predictors_scale(self, term: str, lead: np.ndarray, family: Family) -> np.ndarray:
         """The gap between the sides' predictors that a lead in a term's ratings gives, at an effect of 1."""
-        # A rating is linear in the goal difference, which is the sinh of half the predictors' difference.
-        return self.tuning.units[term] * (2 * np.arcsinh(lead / 2) if family.predictors == 2 else lead)
+        return self.tuning.units[term] * family.gap_for_lead(lead)[0]
 
 
 def _scoring_level(evidence: Evidence, tuning: Tuning, sums: dict[str, np.ndarray]) -> np.ndarray:
@@ -323,14 +322,11 @@ def _scoring_level(evidence: Evidence, tuning: Tuning, sums: dict[str, np.ndarra
 def _checksum(evidence: Evidence, last_day: int) -> int:
     """Of the matches up to a day, and of what later ones could change: teams' moves, and seasons."""
     contests, calendar = evidence.all_contests, evidence.schedule.calendar
-    judged = []
+    judged = [calendar.date_day[calendar.opens_season & (calendar.date_day <= last_day)]]
     if len(calendar.leagues) > 1:
         so_far = calendar.appearance_order[: np.count_nonzero(calendar.appearance_day <= last_day)]
         moments = calendar.own_moments
         judged += [moments.moves[so_far], moments.founds[so_far]]
-    if evidence.standings:
-        opens_season = np.diff(evidence.standings.season[:-1], prepend=0) > 0
-        judged.append(calendar.date_day[opens_season & (calendar.date_day <= last_day)])
     return contests_checksum(contests, np.searchsorted(contests.dated, last_day, "right")) ^ checksum_of(
         *judged
     )

@@ -18,7 +18,7 @@ from bayesbt.ratings.sources import LEAGUE, RESULT, kind_key, part_key, source_k
 from bayesbt.ratings.stakes import Standings
 from bayesbt.ratings.state_space import Process, Schedule, Signal, sign_of
 from bayesbt.spec import ModelSpec, Ratings, Source
-from bayesbt.spec.contests import Contests
+from bayesbt.spec.contests import SEASON, Contests
 
 # In days of play. Data providers change how they count: English shots on target fell by a third in 2013.
 _MEAN_HALF_LIFE = 250
@@ -68,10 +68,11 @@ class Evidence:
         """`contests` are sorted by day, and `sides` holds positions below `teams`."""
         column, day = contests.columns[LEAGUE], contests.dated.astype(np.int64)
         league, weight = column.values[:, 0].astype(np.int64), np.array(contests.weight)
+        season = contests.columns[SEASON].values[:, 0] if SEASON in contests.columns else None
         lead = contests.family.categories - 1.0 - 2 * contests.outcome
 
         def schedule_of(separate: bool) -> Schedule:
-            found = Calendar.learn(column.levels, league, day, sides, teams, spec.absence, separate)
+            found = Calendar.learn(column.levels, league, day, sides, season, teams, spec.absence, separate)
             return Schedule(*found, weight, lead)
 
         schedule, standings = schedule_of(spec.leagues == "separate"), None

@@ -9,7 +9,7 @@ from bayesbt.data.covariates import Column, read_column, spelt_as
 from bayesbt.data.seasons import days_of
 from bayesbt.errors import InputError, listing
 from bayesbt.spec import Kind, ModelSpec, Ratings
-from bayesbt.spec.contests import Contests
+from bayesbt.spec.contests import SEASON, Contests
 
 LEAGUE = "(league)"
 RESULT = "result"
@@ -37,6 +37,8 @@ def history_columns(spec: ModelSpec, matches: pd.DataFrame, results: bool) -> di
     columns = {LEAGUE: Column(codes[:, None].astype(float), tuple(names))}
     if "date" in matches:
         columns["(day)"] = Column(days_of(matches["date"])[:, None])
+    if "season" in matches:
+        columns[SEASON] = read_column(matches[["season"]], "season", as_factor=True)
     for part in (part for ratings in spec.ratings for part in ratings.parts):
         if spelt := spelt_as(matches, [part.by]):
             columns[part_key(part.by)] = read_column(matches[spelt], spelt[0], as_factor=True)

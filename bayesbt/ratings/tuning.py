@@ -8,7 +8,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from bayesbt.data.seasons import YEAR
-from bayesbt.families import Family
 from bayesbt.families.base import LOGISTIC_SD
 from bayesbt.ratings.learning import Bounds, Learnt, Search, forecast, settings_to_learn
 from bayesbt.ratings.signals import FOOTBALL_MARGIN, Evidence
@@ -71,7 +70,7 @@ class Tuning:
         given = [_for_table(each, contests, has_home) for each in spec.ratings if can_be_read(each, contests)]
         evidence = Evidence.of(spec, contests, sides, teams, has_home)
         family, points = contests.family, 1.0
-        if _observes_points(family):
+        if family.sees_only_differences and family.observes_margin:
             points, evidence.stretch = _points_and_stretch(evidence)
 
         ratings: tuple[Ratings, ...] = ()
@@ -91,7 +90,7 @@ class Tuning:
                     linked_forecast=partial(forecast, evidence=evidence, linked=True) if is_linked else None,
                 ).run(noise)
             ratings, units[name] = ratings + learnt.ratings, points
-            if family.predictors == 2 and of == "strength":
+            if of == "strength" and not family.sees_only_differences:
                 units[name] = _GOALS_UNIT if learns else 1.0
                 evidence.mismatch = mismatch(sum(forecast(each, evidence).mean for each in learnt.ratings))
             elif learns and not family.observes_margin:
@@ -128,7 +127,7 @@ def result_bounds(evidence: Evidence, of: str, points: float) -> Bounds:
     if not family.observes_margin:
         return partial(evidence.result_bounds, rows=slice(None))
     scores = family.scores(response)
-    unit = evidence.usual("response", scores) if family.predictors == 2 else points
+    unit = points if family.sees_only_differences else evidence.usual("response", scores)
     if of == "pace":
         total = scores[:, 0] + scores[:, 1]
         lower, upper = ((total + half) / (2 * unit) - 1 - evidence.mismatch for half in (-0.5, 0.5))
@@ -161,10 +160,6 @@ def _for_table(ratings: Ratings, contests: Contests, has_home: bool) -> Ratings:
     if ratings.of == "pace" or (has_home and (contests.side_names[0] == "home" or not ratings.learn)):
         return ratings
     return replace(ratings, home=0.0, home_sd=has_home * _UNKNOWN_ADVANTAGE_SD)
-
-
-def _observes_points(family: Family) -> bool:
-    return family.predictors == 1 and family.observes_margin
 
 
 def _points_and_stretch(evidence: Evidence) -> tuple[float, float]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from bayesbt.design.roster import Roster
 from bayesbt.display.tables import ShownAsTable, text_as_html
 from bayesbt.display.wording import allowing_for
 from bayesbt.errors import InputError, unknown
-from bayesbt.families import Family
 from bayesbt.results.coefficients import Coefficients, Unseen
 from bayesbt.results.edges import edge_table, one_row_each
 from bayesbt.results.intervals import INTERVAL
@@ -52,7 +51,6 @@ class Recipe(Protocol):
 class Fit(ShownAsTable, ABC):
     """A fitted model: the mode, or the posterior."""
 
-    method: ClassVar[str]
     values: Coefficients
     contests: Contests | None
 
@@ -62,22 +60,13 @@ class Fit(ShownAsTable, ABC):
         return self.values.layout
 
     @property
-    def spec(self) -> ModelSpec:
-        return self.layout.spec
-
-    @property
-    def family(self) -> Family:
-        """The likelihood."""
-        return self.layout.family
-
-    @property
     def teams(self) -> tuple[str, ...]:
         """The teams that have a training match, in the order of their coefficients."""
         return self.layout.teams
 
     @property
     def last_date(self) -> pd.Timestamp | None:
-        """The day of the last training match. None without dates, or in a fit saved in format 1."""
+        """The day of the last training match. None if the fit doesn't know its dates."""
         return None if self.layout.last_day is None else pd.Timestamp(int(self.layout.last_day), unit="D")
 
     @property
@@ -101,7 +90,7 @@ class Fit(ShownAsTable, ABC):
             level: The share that each interval holds.
 
         Returns:
-            A tidy table with a row for each `term` and `label`.
+            A tidy table with each `term` and `label`, its `estimate`, and its `lower` and `upper` limit.
         """
 
     @property
@@ -110,8 +99,8 @@ class Fit(ShownAsTable, ABC):
         """The columns, such as `subject`, that intervals allow for, with their numbers of levels."""
 
     @property
-    def has_uncertainty(self) -> bool:
-        """Whether there are `covariance` and `coefficient_draws`. A mode saved in format 1 has neither."""
+    def _has_uncertainty(self) -> bool:
+        """Whether there are `covariance` and `coefficient_draws`. A loaded mode may have neither."""
         return True
 
     @abstractmethod
@@ -155,13 +144,13 @@ class Fit(ShownAsTable, ABC):
         """
 
     @abstractmethod
-    def to_tree(self) -> "DataTree":
+    def _to_tree(self) -> "DataTree":
         """The results as they are saved."""
 
     @classmethod
     @abstractmethod
-    def from_tree(cls, tree: "DataTree", layout: Layout) -> Self:
-        """The inverse of `to_tree`."""
+    def _from_tree(cls, tree: "DataTree", layout: Layout) -> Self:
+        """The inverse of `_to_tree`."""
 
     def ranking(
         self,
@@ -201,19 +190,19 @@ class Fit(ShownAsTable, ABC):
             >>> board.contrast("Top 1", "Low 1")["p_stronger"] > 0.99
             True
         """
-        if draws is not None and self.after_selection:
+        if draws is not None and self._after_selection:
             raise InputError(
                 "Resamples of a selected fit are shrunk, so their intervals don't hold. Leave draws out."
             )
         if draws is None:
             count = draws_for(self.layout)
-            draws = self.coefficient_draws(count, seed) if self.has_uncertainty else self.values.draws[:0]
+            draws = self.coefficient_draws(count, seed) if self._has_uncertainty else self.values.draws[:0]
         return leaderboard(
             self.values,
             draws,
             self._roster,
-            title=f"The {'mode' if self.method == 'map' else 'posterior'} of {self.spec.name}",
-            allowance=allowing_for(self.judges, self.after_selection),
+            title=f"The {'mode' if self.recipe.method == 'map' else 'posterior'} of {self.layout.spec.name}",
+            allowance=allowing_for(self.judges, self._after_selection),
             scale=scale,
             anchor=anchor or {},
             level=level,
@@ -224,16 +213,16 @@ class Fit(ShownAsTable, ABC):
         )
 
     @property
-    def after_selection(self) -> bool:
+    def _after_selection(self) -> bool:
         """Whether a lasso or a test chose among the values."""
         return False
 
     @property
-    def _roster(self) -> Roster | None:
-        """None in a mode that was saved in format 1."""
+    def _roster(self) -> Roster:
         layout = self.layout
-        if layout.roster or self.contests is None:
+        if layout.roster:
             return layout.roster
+        assert self.contests is not None
         rows = Rows(self.contests, layout.locate(self.contests), {})
         return Roster.learn(layout.spec, layout.blocks, rows, len(layout.teams))
 
@@ -245,18 +234,10 @@ class Fit(ShownAsTable, ABC):
         """
         from bayesbt.storage.netcdf import write_tree
 
-        write_tree(self.to_tree(), replace(self.layout, roster=self._roster), self.method, path)
+        write_tree(self._to_tree(), replace(self.layout, roster=self._roster), self.recipe.method, path)
 
-    def read_fixtures(self, fixtures: Any) -> pd.DataFrame:
-        """Fixtures as the fit reads them.
-
-        Args:
-            fixtures: A table or file with the two sides.
-
-        Returns:
-            A match table. Teams have the fit's spellings, by the rules and aliases of its training matches.
-            Covariates that the fixtures lack come from the side table that the fit was given.
-        """
+    def _read_fixtures(self, fixtures: Any) -> pd.DataFrame:
+        """A match table with the fit's spellings of the teams, and the covariates of its side table."""
         return read_fixtures(fixtures, self.layout.meaning, self.teams)
 
     def predict(self, fixtures: Any, *, unseen: Unseen = "error", seed: int = 0) -> pd.DataFrame:
@@ -283,17 +264,17 @@ class Fit(ShownAsTable, ABC):
             >>> bool(forecast["p_home"].item() > forecast["p_away"].item())
             True
         """
-        table = self.read_fixtures(fixtures)
+        table = self._read_fixtures(fixtures)
         contests = self._contests(table, unseen)
         chances, expected = [], []
         for eta, extras in self.values.in_parts(contests, unseen, seed):
-            chances.append(self.family.probabilities(eta, extras).mean(axis=0))
-            by_draw = self.family.expectations(eta, extras)
+            chances.append(self.layout.family.probabilities(eta, extras).mean(axis=0))
+            by_draw = self.layout.family.expectations(eta, extras)
             expected.append({column: draws.mean(axis=0) for column, draws in by_draw.items()})
         forecasts = table[[column for column in ("date", "home", "away") if column in table]].copy()
-        forecasts[THREE_WAY] = np.concatenate(chances) @ self.family.to_three_way
-        if self.family.categories > 3:
-            forecasts[[f"p_{k + 1}" for k in range(self.family.categories)]] = np.concatenate(chances)
+        forecasts[THREE_WAY] = np.concatenate(chances) @ self.layout.family.to_three_way
+        if self.layout.family.categories > 3:
+            forecasts[[f"p_{k + 1}" for k in range(self.layout.family.categories)]] = np.concatenate(chances)
         for column in expected[0]:
             forecasts[column] = np.concatenate([part[column] for part in expected])
         return forecasts
@@ -314,7 +295,7 @@ class Fit(ShownAsTable, ABC):
             >>> round(float(fit.score_grid(matches.head(1)).sum()), 6)
             1.0
         """
-        contests = self._contests(self.read_fixtures(fixtures), unseen)
+        contests = self._contests(self._read_fixtures(fixtures), unseen)
         grids = list(score_grids(self.values, contests, unseen, seed))
         size = max(map(len, grids), default=0)
         padded = [np.pad(grid, (0, size - len(grid))) for grid in grids]
@@ -350,7 +331,7 @@ class Fit(ShownAsTable, ABC):
             >>> fit.markets(matches.head(1), totals=2.5).query("market == 'total'")["selection"].tolist()
             ['over', 'under']
         """
-        table = self.read_fixtures(fixtures)
+        table = self._read_fixtures(fixtures)
         found = spreads(self.values, self._contests(table, unseen), unseen, seed)
         return market_table(table, found, self.layout.side_names, totals, handicaps, scores)
 
@@ -370,11 +351,11 @@ class Fit(ShownAsTable, ABC):
             >>> bt.load_model("goals").fit(matches[:-1]).edges(matches[-1:])["selection"].tolist()
             ['home', 'draw', 'away']
         """
-        table = self.read_fixtures(fixtures)
+        table = self._read_fixtures(fixtures)
         contests = self._contests(table, unseen)
         has_lines = any(market.line and market.line in table for market in MARKETS)
         chances, lines = chances_and_lines(self.values, contests, unseen, seed, has_lines)
-        return edge_table(table, chances @ self.family.to_three_way, lines, self.layout.side_names)
+        return edge_table(table, chances @ self.layout.family.to_three_way, lines, self.layout.side_names)
 
     def by_match(
         self,
@@ -399,9 +380,9 @@ class Fit(ShownAsTable, ABC):
             given that the stake doesn't come back, so its inverse is the fair odds. Each of the fixtures'
             odds, such as `odds_over`, has its edge beside it, such as `edge_over`.
         """
-        table = self.read_fixtures(fixtures)
+        table = self._read_fixtures(fixtures)
         numbered, markets = table.reset_index(drop=True), None
-        if self.family.has_own_scores or np.size(totals) or np.size(handicaps) or scores:
+        if self.layout.family.has_own_scores or np.size(totals) or np.size(handicaps) or scores:
             markets = self.markets(
                 numbered, totals=totals, handicaps=handicaps, scores=scores, unseen=unseen, seed=seed
             )
@@ -440,7 +421,7 @@ class Fit(ShownAsTable, ABC):
         Returns:
             `eta` (draws, fixtures, 1 or 2), and the family's parameters `extras` (draws, 1, parameters).
         """
-        contests = self._contests(self.read_fixtures(fixtures), unseen)
+        contests = self._contests(self._read_fixtures(fixtures), unseen)
         return self.values.predictors(contests, unseen, seed, with_errors=False)
 
     def scenarios(
@@ -459,7 +440,7 @@ class Fit(ShownAsTable, ABC):
         Returns:
             `eta` (count, fixtures, predictors), and the family's parameters `extras` (count, 1, E).
         """
-        contests = self._contests(self.read_fixtures(fixtures), unseen)
+        contests = self._contests(self._read_fixtures(fixtures), unseen)
         return self._possible_values(count, seed).worlds(contests, unseen, seed)
 
     def _possible_values(self, count: int, seed: int) -> Coefficients:

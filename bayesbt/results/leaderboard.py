@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 
 from bayesbt.data.dates import Day, parse_day
+from bayesbt.data.names import TeamNames
 from bayesbt.design import Layout
 from bayesbt.design.roster import Roster
 from bayesbt.errors import InputError, listing, unknown
@@ -31,7 +32,7 @@ def draws_for(layout: Layout) -> int:
 def leaderboard(
     fitted: Coefficients,
     draws: np.ndarray,
-    roster: Roster | None,
+    roster: Roster,
     *,
     title: str,
     allowance: str,
@@ -69,13 +70,16 @@ def leaderboard(
         active = members & totals.active[listed]
         strengths[:, members] -= strengths[:, active if active.any() else members].mean(axis=1, keepdims=True)
 
-    per_log_odds = _units_per_log_odds(layout, estimate)
+    intercept = estimate[layout["intercept"].start] if layout.family.has_intercept else 0.0
+    per_log_odds = layout.family.gap_per_log_odds(intercept, estimate[layout.extras])
     wanted = {"model": per_log_odds, "log-odds": 1.0, "elo": ELO_PER_LOG_ODDS}[scale]
     strengths = strengths * (wanted / per_log_odds) + (ELO_MEAN if scale == "elo" else 0)
-    _anchor(strengths, teams, groups, anchor)
+    names = TeamNames(teams, layout.team_names.aliases)
+    _anchor(strengths, names, groups, anchor)
     return Ranking(
         ordering=Ordering(teams, strengths[1:] if len(draws) else strengths, groups),
         strengths=strengths[0],
+        _names=names,
         matches=totals.matches[listed],
         level=level,
         scale={"model": layout.family.wording.scale, "log-odds": "log-odds", "elo": "Elo points"}[scale],
@@ -108,28 +112,13 @@ def _listed(layout: Layout, totals: Totals, since: Day | None) -> tuple[np.ndarr
     return np.flatnonzero(listed), notes
 
 
-def _units_per_log_odds(layout: Layout, estimate: np.ndarray) -> float:
-    """The advantage that raises the log-odds of an even match by one. A draw counts as half a win."""
-    family, step = layout.family, 1e-3 * layout.family.unit
-    if family.wording.scale == "log-odds":
-        return 1.0
-    level = estimate[layout["intercept"].start] if family.has_intercept else 0.0
-    eta = level + step * np.array([1.0] if family.predictors == 1 else [0.5, -0.5])
-    expected_score = family.three_way(eta[None], estimate[None, layout.extras])[0] @ [1, 0.5, 0]
-    return float(step / np.log(expected_score / (1 - expected_score)))
-
-
-def _anchor(
-    strengths: np.ndarray, teams: tuple[str, ...], groups: np.ndarray, anchor: Mapping[str, float]
-) -> None:
+def _anchor(strengths: np.ndarray, names: TeamNames, groups: np.ndarray, anchor: Mapping[str, float]) -> None:
     """Shift each anchor's group so that the anchor has its value in every draw."""
     anchored: set[int] = set()
     for team, value in anchor.items():
-        if team not in teams:
-            raise unknown("team to anchor:", team, teams)
+        position = names.position(team, "team to anchor:")
         if not (isinstance(value, Real) and np.isfinite(float(value))):
             raise InputError(f"An anchor's value must be a number, not {value!r}.")
-        position = teams.index(team)
         if groups[position] in anchored:
             raise InputError(f"One anchor sets the level of all linked teams, so {team!r} can't be a second.")
         anchored.add(groups[position])
@@ -152,7 +141,7 @@ def _notes(
     if totals.held_equal:
         yield f"Held equal for both sides: {listing(totals.held_equal, 12)}."
     if anchor:
-        yield f"Intervals are those of the gap to {listing(anchor)}."
+        yield f"Intervals are those of the gap to {listing(map(layout.team_names.spelt, anchor))}."
     if groups.max():
         yield f"{groups.max() + 1:,} groups never meet. Each is centred and ranked alone."
     if not has_draws:

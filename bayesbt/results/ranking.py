@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayesbt import limits
+from bayesbt.data.names import TeamNames
 from bayesbt.display.tables import ShownAsTable, as_text
 from bayesbt.display.wording import interval_name
-from bayesbt.errors import InputError, unknown
+from bayesbt.errors import InputError
 from bayesbt.results.intervals import tails
 from bayesbt.results.ordering import Ordering, gaps_sentence
 
@@ -29,7 +30,7 @@ class Ranking(ShownAsTable):
     """The teams in order of their total strength, and how sure that order is. `Fit.ranking` makes it.
 
     Attributes:
-        ordering: The draws of the strengths. A mode saved in format 1 may have none but its estimate.
+        ordering: The draws of the strengths. A fit without a covariance has none but its estimate.
         strengths: Each team's estimate, in the order of `ordering.teams`.
         matches: Each team's number of matches, counted with their weights.
         level: The share that each interval holds.
@@ -47,6 +48,7 @@ class Ranking(ShownAsTable):
     scale: str
     per_log_odds: float
     title: str
+    _names: TeamNames
     allowance: str = ""
     notes: tuple[str, ...] = ()
 
@@ -108,7 +110,7 @@ class Ranking(ShownAsTable):
             >>> board.contrast("Top 1", "Low 1")["lower"] > 0
             True
         """
-        one, other = self._position(first), self._position(second)
+        one, other = self._names.position(first), self._names.position(second)
         if self.ordering.groups[one] != self.ordering.groups[other]:
             raise InputError(
                 f"No chain of matches links {first!r} and {second!r}, so they can't be compared."
@@ -117,8 +119,8 @@ class Ranking(ShownAsTable):
         estimate = self.strengths[one] - self.strengths[other]
         lower, upper = np.quantile(draws, tails(self.level))
         return {
-            "first": first,
-            "second": second,
+            "first": self.ordering.teams[one],
+            "second": self.ordering.teams[other],
             "difference": float(estimate),
             "sd": float(draws.std(ddof=1)),
             "lower": float(min(lower, estimate)),
@@ -133,7 +135,7 @@ class Ranking(ShownAsTable):
             A (teams, teams) table, best first.
         """
         limits.require_at_most(len(self.teams), limits.DENSE_COEFFICIENTS, "teams in a covariance matrix")
-        draws = self._draws[:, [self._position(team) for team in self.teams]]
+        draws = self._draws[:, [self._names.position(team) for team in self.teams]]
         return pd.DataFrame(np.atleast_2d(np.cov(draws.T)), pd.Index(self.teams, name="team"), self.teams)
 
     def close(self, distance: float) -> pd.DataFrame:
@@ -156,7 +158,7 @@ class Ranking(ShownAsTable):
             The `rank` and name of the team `above` each gap, the team `below` it, and the `probability`.
         """
         self._require_draws()
-        place = np.argsort([self._position(team) for team in self.teams])
+        place = np.argsort([self._names.position(team) for team in self.teams])
         return self.ordering.gaps(self.level, -place)
 
     def next_pairs(self, count: int = 10) -> pd.DataFrame:
@@ -248,12 +250,3 @@ class Ranking(ShownAsTable):
     def _require_draws(self) -> None:
         if not self.has_intervals:
             raise InputError("This fit was saved without its uncertainty. Fit it again.")
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {team: position for position, team in enumerate(self.ordering.teams)}
-
-    def _position(self, team: str) -> int:
-        if team not in self._positions:
-            raise unknown("team", team, self.teams)
-        return self._positions[team]

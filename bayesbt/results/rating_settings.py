@@ -47,13 +47,17 @@ def with_home_advantages(summary: pd.DataFrame, values: Coefficients) -> pd.Data
     history = values.layout.history
     if history is None or not history.has_error or not (advantages := home_advantages(values)):
         return summary
-    reach = normal_quantile(summary.attrs["level"])
-    rows = [
-        (HOME_ADVANTAGE, league, mean, sd, mean - reach * sd, mean + reach * sd)
-        for league, (mean, sd) in advantages.items()
-    ]
-    # A mode with a λ has estimates alone.
-    added = pd.DataFrame([row[: summary.shape[1]] for row in rows], columns=summary.columns)
+    mean, sd = np.transpose(list(advantages.values()))
+    half_width = normal_quantile(summary.attrs["level"]) * sd
+    figures = {
+        "estimate": mean,
+        "mean": mean,
+        "se": sd,
+        "sd": sd,
+        "lower": mean - half_width,
+        "upper": mean + half_width,
+    }
+    added = pd.DataFrame({"term": HOME_ADVANTAGE, "label": list(advantages), **figures})[summary.columns]
     table = pd.concat([summary, added], ignore_index=True)
     table.attrs = summary.attrs
     return table

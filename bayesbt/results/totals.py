@@ -45,7 +45,7 @@ class Totals:
 
 def total_strengths(
     values: Coefficients,
-    roster: Roster | None,
+    roster: Roster,
     where: Mapping[str, object],
     control: Collection[str] | None,
     rng: np.random.Generator,
@@ -54,7 +54,7 @@ def total_strengths(
 
     Args:
         values: The fit's estimate in the first row, and then draws. `sds` needs only one row.
-        roster: What the training matches say about the teams. None in a mode saved in format 1.
+        roster: What the training matches say about the teams.
         where: Levels of groupings, or values of covariates that both sides share.
         control: The covariates to hold equal. None for those that the roster takes for style.
         rng: Draws what the fit lacks: a random effect in a category where a team has not played.
@@ -62,10 +62,11 @@ def total_strengths(
     layout, teams = values.layout, len(values.layout.teams)
     _check_names(layout, where, control or ())
     if control is None:
-        control = roster.style if roster else ()
+        control = roster.style
     held_equal = set(control)
-    matches = roster.matches if roster else np.full(teams, np.nan)
-    totals = Totals(np.zeros((len(values.draws), teams)), matches, np.ones(teams, bool), np.ones(teams, bool))
+    totals = Totals(
+        np.zeros((len(values.draws), teams)), roster.matches, np.ones(teams, bool), np.ones(teams, bool)
+    )
     for block in layout.blocks:
         covariate = block.scaling.covariate if block.scaling else None
         # A walk counts at its last period.
@@ -145,9 +146,9 @@ def _categories_of(layout: Layout) -> dict[str, tuple[str, ...]]:
     return choices
 
 
-def _usage(block: Block, layout: Layout, roster: Roster | None, where: Mapping[str, object]) -> Usage | None:
+def _usage(block: Block, layout: Layout, roster: Roster, where: Mapping[str, object]) -> Usage | None:
     """How the teams enter the block in the match that is asked for. None if it doesn't count there."""
-    if roster is None:
+    if roster.usage is None:
         if block.scaling and len(block.scaling.means) == 1 and not block.sums_to_zero:
             raise InputError(
                 f"This fit was saved without the teams' values of {block.scaling.covariate}. Fit it again, "

@@ -76,9 +76,8 @@ def held_out_judges(contests: Contests) -> np.ndarray | None:
 
 def _match_keys(contests: Contests, repeats: np.ndarray, seed: int) -> np.ndarray:
     """A hash of each match, in which a team is known by its record and by those of its opponents."""
-    response = contests.response
     facts = [
-        response if response.shape[1] == 2 else (response - (contests.family.categories + 1) / 2) * [1, -1],
+        contests.family.by_side(contests.response),
         contests.at_home[:, None] * np.array([1.0, 0.0]),
         *(column.values for column in contests.columns.values()),
         *([] if contests.day is None else [contests.day[:, None]]),

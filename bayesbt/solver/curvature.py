@@ -1,12 +1,13 @@
-"""The Gaussian approximation at a solution that has been found."""
+"""The Gaussian approximation of a model's objective, at a solution or on the way to one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
 
 from bayesbt.design import Block
 from bayesbt.design.jacobian import sparse_hessian
+from bayesbt.design.likelihood import Likelihood, curvature, evaluate
 from bayesbt.solver import newton
 from bayesbt.solver.gaussian import Gaussian, basis_of, structure_for
 from bayesbt.solver.penalty import tied_variables
@@ -41,6 +42,20 @@ def gaussian_at(
         precision, gradient[residual] = others @ precision @ others + own, 0
     structure = None if pattern is None else structure_for(precision.astype(bool) + pattern, basis)
     return Gaussian(x, basis, precision, gradient, structure)
+
+
+def gaussian_with_prior(
+    likelihood: Likelihood, x: np.ndarray, prior_mean: np.ndarray, prior_precision: np.ndarray
+) -> tuple[Gaussian, Callable[[np.ndarray], bool]]:
+    """The Gaussian at x under any normal prior, and a test of whether a point is at least as probable."""
+
+    def penalty(point: np.ndarray) -> float:
+        return (point - prior_mean) @ prior_precision @ (point - prior_mean) / 2
+
+    loss, gradient, hessian = curvature(likelihood, x)
+    gradient += prior_precision @ (x - prior_mean)
+    gaussian, objective = Gaussian.unconstrained(x, hessian + prior_precision, gradient), loss + penalty(x)
+    return gaussian, lambda point: evaluate(likelihood, point) + penalty(point) <= objective
 
 
 def log_determinant_among(gaussian: Gaussian, blocks: Sequence[Block]) -> float:

@@ -1,13 +1,14 @@
-"""The Gaussian approximation at a mode: standard errors, sandwiches, draws and large Newton steps.
+"""The Gaussian approximation at a mode, and its Newton step: for errors, draws, debiasing and tiers.
 
 Ties, zeros and zero sums confine the coefficients to a subspace, x = mean + B·v for a sparse `basis` B. The
 free values v have the precision BᵀHB, where H is the objective's Hessian. So the covariance is
 B (BᵀHB)⁻¹ Bᵀ, which is used through a sparse Cholesky factor and never formed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,7 @@ from bayesbt.solver.quadratic import LEAST_CURVATURE
 _DAMPINGS = tuple(10.0**power for power in range(-11, 7))
 # A variance above this share of what the damping alone would allow comes from the damping.
 _NOT_IDENTIFIED = 1e-3
+_MOST_HALVINGS = 40
 
 
 class Gaussian:
@@ -50,6 +52,12 @@ class Gaussian:
         self._transposed, self._structure, self.damping = basis.T.tocsr(), structure, _DAMPINGS[0]
         self._curvature = np.abs(precision.diagonal() if curvature is None else curvature) + LEAST_CURVATURE
 
+    @classmethod
+    def unconstrained(cls, mean: np.ndarray, precision: np.ndarray, gradient: np.ndarray) -> Self:
+        """The Gaussian with a dense precision, in which every coefficient is free."""
+        basis, structure = _all_free(len(mean))
+        return cls(mean, basis, sparse.csr_array(precision), gradient, structure)
+
     @cached_property
     def factor(self) -> Cholesky:
         """That of the free values' precision, made on first use."""
@@ -63,6 +71,20 @@ class Gaussian:
     def solve(self, right: np.ndarray) -> np.ndarray:
         """The covariance times a (coefficients,) vector or a (coefficients, k) matrix."""
         return self.basis @ self.factor.solve(self._transposed @ right)
+
+    def newton_step(self, is_acceptable: Callable[[np.ndarray], bool]) -> tuple[np.ndarray, float]:
+        """The step from `mean` to the minimum of the expansion, halved until its end is acceptable.
+
+        Returns:
+            The step, and the whole step's squared length in sds: the Newton decrement, or score statistic.
+        """
+        step = -self.solve(self.gradient)
+        decrement = float(-step @ self.gradient)
+        for _ in range(_MOST_HALVINGS):
+            if is_acceptable(self.mean + step):
+                return step, decrement
+            step /= 2
+        return 0 * step, 0.0
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """(count, coefficients) random values. They are vast in directions that the data leave open."""
@@ -89,6 +111,12 @@ class Gaussian:
     @cached_property
     def _inverse(self) -> SelectedInverse:
         return self.factor.inverse()
+
+
+@lru_cache(maxsize=1)
+def _all_free(size: int) -> tuple[sparse.csr_array, Structure]:
+    identity = sparse.eye_array(size, format="csr")
+    return identity, analyse(identity, last=size)
 
 
 def structure_for(pattern: sparse.csr_array, basis: sparse.csr_array, last: int = 0) -> Structure:

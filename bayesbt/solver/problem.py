@@ -16,7 +16,7 @@ from bayesbt.solver import newton
 from bayesbt.solver.dense import DenseAlgebra
 from bayesbt.solver.partition import penalty_at, variables_at
 from bayesbt.solver.penalty import NO_PENALTY, Penalty, penalised_coefficients, penalty_of
-from bayesbt.solver.quadratic import quadratic_of
+from bayesbt.solver.quadratic import quadratic_of, weak_prior
 from bayesbt.solver.random_terms import HOLDING_PRECISION, RandomTerms
 from bayesbt.solver.separation import unbounded_strengths
 from bayesbt.solver.solutions import Solutions
@@ -193,12 +193,15 @@ class Problem:
     def hold_with_weak_prior(self, runaways: np.ndarray) -> None:
         """Add the weak prior: on the family's parameters or a nuisance if only they run away, else on all."""
         self.runaways |= runaways
+        if not self.runaways.any():
+            return
         precision, centre = self.quadratic.precision, self.quadratic.centre
         parameters = self.layout.family.unbounded_parameters
-        for position, parameter in parameters.items() if self.runaways.any() else ():
+        weak_mean, weak_precision = weak_prior(self.layout)
+        for position, parameter in parameters.items():
             if position == self.random.residual:
                 continue
-            precision[position], centre[position] = parameter.sd**-2, parameter.mean
+            precision[position], centre[position] = weak_precision[position], weak_mean[position]
             if parameter.residual_sd and self.runaways[position]:
                 # The model can fit every result exactly, and no weak prior keeps such an sd from zero.
                 precision[position] = HOLDING_PRECISION * self._total_weight
@@ -207,11 +210,11 @@ class Problem:
         others[list(parameters)] = False
         for block in (block for block in self.layout.blocks if block.regressor.is_nuisance):
             if others[block.span].any():
-                precision[block.span] = (_NEARLY_FLAT * self.layout.priors.weak_sd) ** -2
+                precision[block.span] = weak_precision[block.span] / _NEARLY_FLAT**2
                 others[block.span] = False
         if others.any():
             for block in (block for block in self.layout.blocks if not block.term.random):
-                precision[block.span] = self.layout.priors.weak_sd**-2
+                precision[block.span] = weak_precision[block.span]
 
     def _algebra_for(self, penalty: Penalty) -> "DenseAlgebra | SparseAlgebra":
         if self._algebra is None or self._algebra.penalty is not penalty:

@@ -68,6 +68,14 @@ def quadratic_of(layout: Layout, total_weight: float) -> Quadratic:
     )
 
 
+def weak_prior(layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the precision of each coefficient's weak normal prior."""
+    mean, sd = layout.prior_mean.copy(), np.full(layout.size, layout.priors.weak_sd, float)
+    for position, parameter in layout.family.unbounded_parameters.items():
+        mean[position], sd[position] = parameter.mean, parameter.sd
+    return mean, sd**-2
+
+
 def rows_matrix(quadratic: Quadratic) -> "csr_array":
     """R for SciPy."""
     from scipy.sparse import csr_array

@@ -16,10 +16,6 @@ def unbounded_strengths(layout: Layout, contests: Contests) -> np.ndarray:
         if block.name not in family.strength_terms or block.term.penalty != "none":
             continue
         sides = layout.locate(contests).codes.ravel()
-        if family.predictors == 1:
-            extreme = np.outer(family.unbounded_strengths(contests.response), [1, -1])
-            unbounded[block.span] = np.abs(np.bincount(sides, extreme.ravel())) == np.bincount(sides)
-        else:
-            goals = contests.response[:, ::-1] if block.regressor.on_opponent else contests.response
-            unbounded[block.span] = np.bincount(sides, goals.ravel()) == 0
+        extreme = family.side_extremes(contests.response, block.regressor.on_opponent)
+        unbounded[block.span] = np.abs(np.bincount(sides, extreme.ravel())) == np.bincount(sides)
     return unbounded

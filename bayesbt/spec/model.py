@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import replace
 
 from bayesbt import limits
@@ -14,6 +14,7 @@ from bayesbt.spec.history import Newcomers, Ratings
 from bayesbt.spec.partitions import PartitionPrior
 from bayesbt.spec.priors import Priors
 from bayesbt.spec.terms import TEAM, Covariates, Effect, Positive, TeamTerm, Term
+from bayesbt.spec.toml import checked
 
 AUTO = "auto"
 _RESERVED_NAMES = (
@@ -103,6 +104,11 @@ class ModelSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit
             if name in taken:
                 raise InputError(f"A covariate can't be called {name!r}, which is a term: rename its column")
 
+    @property
+    def spec(self) -> "ModelSpec":
+        """The description alone, checked as a model file's would be."""
+        return checked(to_builtins(self), ModelSpec)
+
     def _check_terms_suit_family(self) -> None:
         if self.family == AUTO:
             if self.team_terms() or self.categories or not self.ratings:
@@ -118,7 +124,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit
                 needed = 'family = "ordinal"' if name == "ability" else "a goal family"
                 raise InputError(f"[{name}] needs {needed}; the family {self.family} has {takes}")
         family.check_categories(self.categories)
-        if family.predictors == 1:
+        if family().sees_only_differences:
             if any(group.side == "opponent" for group in self.covariates):
                 raise InputError('side = "opponent" needs a goal family; this one compares both sides')
             if any(ratings.of == "pace" for ratings in self.ratings):
@@ -134,7 +140,7 @@ class ModelSpec(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit
         if self.family != AUTO:
             return self
         ratings = self.ratings
-        if family_named(name).predictors == 1:
+        if family_named(name)().sees_only_differences:
             ratings = tuple(replace(each, stakes=()) for each in ratings if each.of == "strength")
         try:
             return replace(self, family=name, ratings=ratings)

@@ -15,28 +15,36 @@ from bayesbt.spec.mistakes import check_names, syntax_mistake, value_mistake
 _type_info: Any = cache(inspect.type_info)
 
 
-def read_named(name_or_path: PathLike, folder: Path, kind: str) -> tuple[str, str]:
-    """The name and text of a TOML file, given its path or its name among those in `folder`."""
-    path = Path(name_or_path).expanduser()
-    if not path.is_file():
-        shipped = {file.stem: file for file in sorted(folder.glob("*.toml"))}
-        if path.suffix == ".toml":
-            raise InputError(f"There is no {kind} file {name_or_path}.")
-        if str(name_or_path) not in shipped:
-            raise unknown(kind, str(name_or_path), shipped)
-        path = shipped[str(name_or_path)]
+def locate(source: PathLike, shipped: Path, kind: str, beside: Path = Path()) -> Path:
+    """The TOML file of this name in the folder `shipped`, or else at this path from the folder `beside`."""
+    named = {file.stem: file for file in sorted(shipped.glob("*.toml"))}
+    if source in named:
+        return named[str(source)]
+    path = beside / Path(source).expanduser()
+    for candidate in (path, Path(f"{path}.toml")):
+        if candidate.is_file():
+            return candidate
+    if path.suffix:
+        raise InputError(f"There is no {kind} file {path}.")
+    raise unknown(kind, str(source), (name for name in named if not name.startswith("_")))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The keys of a TOML file."""
     try:
-        return path.stem, path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"Can't read {path} as UTF-8 text: {error}") from error
-
-
-def decode_toml[T](text: str, struct: type[T], source: str) -> T:
-    """The struct that a TOML text describes. `source` names the text in errors."""
     try:
-        return checked(tomllib.loads(text), struct)
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source}: {syntax_mistake(error, text)}") from error
+        raise InputError(f"{path}: {syntax_mistake(error, text)}") from error
+
+
+def checked_in[T](source: object, keys: dict[str, Any], struct: type[T]) -> T:
+    """`checked`, with errors that name the `source` of the keys."""
+    try:
+        return checked(keys, struct)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
 

@@ -1,62 +1,147 @@
-"""The layouts of earlier formats, rewritten as today's. A migrated fit forecasts exactly as it did."""
+"""From format 2 (bayesbt 0.2.0) to format 3.
 
-from collections.abc import Callable
+Format 2 left out each key of the model that had its default. Those defaults stand here, as they were then.
+"""
+
 from typing import Any
 
-from bayesbt.storage.format_1 import history_from_format_1
+import numpy as np
+from xarray import DataTree
+
+from bayesbt.storage.arrays import read_array
 
 type Json = dict[str, Any]
 
+_TERM = {"by": "all", "penalty": "none", "sd": None, "prior": "laplace"}
+_TEAM_TERM = _TERM | {"by": "team", "walk": None, "walk_sd": None}
+_RATINGS = {
+    "name": "rating",
+    "of": "strength",
+    "sources": [{"name": "result"}],
+    "share": 1.0,
+    "learn": True,
+    "spread": 0.3,
+    "drift": 0.12,
+    "break_drift": 0.0,
+    "break_keep": 1.0,
+    "newcomer": 0.0,
+    "newcomer_sd": 0.3,
+    "return_keep": 0.5,
+    "home": 0.0,
+    "home_sd": 0.3,
+    "home_drift": 0.02,
+    "home_keep": 1.0,
+    "form_sd": 0.0,
+    "form_days": 40.0,
+    "form_share": 1.0,
+    "league_sd": 0.5,
+    "division_gap": 0.6,
+    "linked": True,
+    "damping": 0.0,
+    "draw_width": 0.35,
+    "practice": 0.0,
+    "parts": [],
+    "kinds": [],
+    "stakes": [],
+}
+_MODEL: Json = {
+    "name": "model",
+    "family": "ordinal",
+    "categories": None,
+    "adaptive": True,
+    "lam_rule": "cautious",
+    "cluster": None,
+    "variance": "laplace",
+    "decay": 0.0,
+    "absence": 120.0,
+    "leagues": "linked",
+    "home": None,
+    "ability": None,
+    "attack": None,
+    "defence": None,
+    "newcomers": None,
+    "effects": [],
+    "covariates": [],
+    "ratings": [],
+    "priors": {},
+    "partitions": {},
+}
+# The defaults of the tables within a model, by their key.
+_TABLES: dict[str, Json] = {
+    "home": _TERM,
+    "ability": _TEAM_TERM,
+    "attack": _TEAM_TERM,
+    "defence": _TEAM_TERM,
+    "effects": {"penalty": "random", "sd": None, "prior": "laplace"},
+    "covariates": _TERM | {"center": "all", "side": "own", "factor": False, "spline": None},
+    "ratings": _RATINGS,
+    "sources": {"scale": 1.0, "noise": 1.0, "relative": True},
+    "parts": {"sd": 0.1, "drift": 0.03},
+    "kinds": {"weight": 1.0},
+    "newcomers": {"sd": 0.5, "half_life": 3650.0},
+    "priors": {"weak_sd": 2.5, "scale_sd": 1.0, "spread_sd": 0.25, "ratings_sd": None, "enough_matches": 0.0},
+    "partitions": {
+        "tiered": 0.5,
+        "clusters": 3.0,
+        "balance": 2.0,
+        "separation": 0.4,
+        "scale": None,
+        "scale_spread": 0.5,
+        "zero": 0.5,
+        "draws": 4000,
+        "skip": False,
+    },
+}
+# A calendar's key is its owner times this, plus the day, plus half of this.
+DAYS_IN_A_KEY = 2**24
+LONG_AGO = -1e9
 
-def migrated(layout: Json, saved_format: int) -> Json:
-    """A decoded layout in the newest format."""
-    for step in _STEPS[saved_format - 1 :]:
-        layout = step(layout)
-    return layout
+
+def migrate(layout: Json, tree: DataTree) -> None:
+    """Rewrite a decoded layout and its groups in place."""
+    layout["spec"] = _with_defaults(layout["spec"], _MODEL)
+    for block in layout["blocks"]:
+        block["term"] = _TERM | block["term"]
+    if history := layout["history"]:
+        tuning = history["tuning"]
+        tuning["ratings"] = [_with_defaults(each, _RATINGS) for each in tuning["ratings"]]
+        for track in history["tracks"]:
+            track["settings"] = _with_defaults(track["settings"], _RATINGS)
+            for run in filter(None, (track["apart"], track["linked"])):
+                for steps in ("leagues", "teams"):
+                    run[steps] = dict(
+                        zip(("before", "after", "variance", "covariance"), run[steps], strict=True)
+                    )
+        for owner in filter(None, (history, history["standings"])):
+            owner["calendar"] = _with_season_ends(owner["calendar"], tree)
+    if tree.attrs["method"] == "map":
+        tree["path"].attrs["probe_loglik"] = np.nan
+        # Only a mode that came from format 1 has none, and it has no matches to make one from.
+        unknown: Json = {"matches": np.full(len(layout["teams"]), np.nan), "usage": None, "style": []}
+        layout["roster"] = layout["roster"] or unknown
+    for name, group in tree.children.items():
+        if name.startswith("clusters_"):
+            group.attrs.setdefault("weight", np.nan)
 
 
-def _from_format_1(layout: Json) -> Json:
-    blocks = [_block_from_format_1(block, layout) for block in layout["blocks"]]
-    if layout["history"]:
-        layout = layout | {"history": history_from_format_1(layout["history"], layout["spec"])}
-    # The last day was kept only for decay.
-    return layout | {"blocks": blocks, "last_day": layout["last_day"] if layout["decay"] else None}
+def _with_defaults(given: Json, defaults: Json) -> Json:
+    table = defaults | given
+    for key in table.keys() & _TABLES.keys():
+        if isinstance(table[key], dict):
+            table[key] = _with_defaults(table[key], _TABLES[key])
+        elif isinstance(table[key], list):
+            table[key] = [_with_defaults(each, _TABLES[key]) for each in table[key]]
+    return table
 
 
-def _block_from_format_1(block: Json, layout: Json) -> Json:
-    index: Json = {}
-    if block["term"].get("by") == "team":
-        index = {"by": ["team"], "levels": [layout["teams"]]}
-    if block["walk"]:
-        # Every step had one size, and the walk stopped with its last period.
-        index["walk"] = block["walk"] | {"gaps": [1.0] * block["periods"]}
-    zero_sums = None
-    if block["sums_to_zero"]:
-        by_group = block["kind"] == "ability" and block["term"].get("penalty", "none") == "none"
-        zero_sums = layout["groups"] if by_group else [0] * len(block["labels"])
-    kept = {key: block[key] for key in ("name", "term", "start", "mean")}
-    return kept | {"index": index, "regressor": _regressor_from_format_1(block), "zero_sums": zero_sums}
+def _with_season_ends(calendar: Json, tree: DataTree) -> Json:
+    """The same breaks under today's rule.
 
-
-def _regressor_from_format_1(block: Json) -> Json:
-    match block["kind"]:
-        case "intercept":
-            return {"type": "Constant"}
-        case "home":
-            return {"type": "AtHome"}
-        case "feature":
-            return {"type": "Feature", "name": block["name"]}
-        case "covariate":
-            # A factor's first level was its reference.
-            scaling = block["scaling"] | {"dummies": block["scaling"]["levels"][1:]}
-            labelled = bool(scaling["levels"]) and block["term"].get("by") != "team"
-            shared = {key: block[key] for key in ("columns", "opponent")} | {"scaling": scaling}
-            if block["spline"]:
-                return {"type": "Curve", "spline": block["spline"], **shared}
-            return {"type": "Covariate", "labelled": labelled, **shared}
-        case strength:
-            return {"type": "Strength", "strength": strength}
-
-
-_STEPS: tuple[Callable[[Json], Json], ...] = (_from_format_1,)
-FORMAT = len(_STEPS) + 1
+    A rest of over 60 days was a break if it reached past the league's `next_break`, or if over 60 of its days
+    lay before the 14th day after the training matches.
+    """
+    league, day = np.divmod(read_array(calendar["dates"], tree), DAYS_IN_A_KEY)
+    next_break = read_array(calendar["next_break"], tree)[league]
+    season_end = np.where(day.max() + 14 - day > 60, LONG_AGO, next_break)
+    others = {key: value for key, value in calendar.items() if key != "next_break"}
+    return others | {"season_end": season_end, "shortest_break": 61}

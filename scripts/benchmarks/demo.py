@@ -12,7 +12,7 @@ from measure import process
 DEMO = """
 import gc, sys, time
 gc.set_threshold(1_000_000)  # as the command itself does before its imports
-from bayesbt.bayes.sampling import Sampling
+from bayesbt.bayes.posterior import Sampling
 from bayesbt.cli import main
 
 def draw(*arguments, untimed=Sampling.run, **options):

@@ -59,9 +59,9 @@ SETTINGS = {
 
 def judge_rules(model: bt.Model, table: pd.DataFrame, fixtures: pd.DataFrame, chances: np.ndarray) -> dict:
     mode = model.fit(table, select="aic")
-    scores = cross_validate(mode.path, mode.contests, bt.penalized.Options(), jobs=1)
-    new = Contests.from_table(bt.read_matches(fixtures), mode.spec, mode.family, results=False)
-    forecasts = mode.family.three_way(*mode.path.values().predictors(new, "average"))
+    scores = cross_validate(mode.path, mode.contests, mode.recipe.options, jobs=1)
+    new = Contests.from_table(bt.read_matches(fixtures), mode.layout.spec, mode.layout.family, results=False)
+    forecasts = mode.layout.family.three_way(*mode.path.values().predictors(new, "average"))
     # The expected RPS, less that of the truth.
     loss = ((forecasts - chances).cumsum(axis=2) ** 2).sum(axis=2).mean(axis=1) / 2
     found = {}

@@ -28,7 +28,7 @@ def forecast_without(contests: Contests, match: int) -> np.ndarray:
 
 def main() -> bool:
     posterior = MODEL.sample(bt.datasets.load("bundesliga-2015"))
-    contests, three_way = posterior.contests, posterior.family.to_three_way
+    contests, three_way = posterior.contests, posterior.layout.family.to_three_way
     outcome = three_way.argmax(axis=1)[contests.outcome]
     smoothed = rps(posterior.loo_probabilities() @ three_way, outcome)
     print(posterior.diagnostics, f"PSIS-LOO RPS {smoothed.mean():.4f}", sep="\n", flush=True)

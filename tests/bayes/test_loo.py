@@ -4,7 +4,8 @@ import pytest
 from scipy.special import expit
 
 import bayesbt as bt
-from bayesbt.bayes import compare_elpd, psis
+from bayesbt.bayes import psis
+from bayesbt.bayes.comparison import compare_elpd
 from bayesbt.design import training_contests
 
 GAP = np.linspace(-12, 12, 6001)
@@ -47,7 +48,7 @@ def test_a_match_leaves_the_ratings_of_later_ones_too(league, monkeypatch):
     model = bt.Model(ratings=(bt.Ratings(sources=(bt.Source(name="result"),)),))
     table, options = league[:6], {"draws": 200, "tune": 100, "chains": 2}
     posterior = model.sample(table, **options)
-    posterior.warm_start = None  # so that a refit has the very draws of a direct fit
+    posterior._warm_start = None  # so that a refit has the very draws of a direct fit
     chances = model.sample(table[1:], **options).predict(table[:1])[["p_home", "p_draw", "p_away"]].values[0]
     assert posterior.loo_probabilities(jobs=1)[0] == pytest.approx(chances)
     assert posterior.loo().elpd_i[0] == pytest.approx(np.log(chances[posterior.contests.outcome[0]]))
@@ -96,7 +97,7 @@ def test_judges_who_gave_the_same_answer_are_told_apart():
 
 def test_loo_is_for_the_training_matches_in_any_order(league, goals):
     def contests(table):
-        return training_contests(goals.spec, bt.read_matches(table))
+        return training_contests(goals.layout.spec, bt.read_matches(table))
 
     assert np.allclose(goals.loo_probabilities(contests(league[::-1]))[::-1], goals.loo_probabilities())
     with pytest.raises(bt.InputError, match="fitted to"):

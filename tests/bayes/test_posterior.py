@@ -1,5 +1,3 @@
-import dataclasses
-import inspect
 import pickle
 import subprocess
 import sys
@@ -14,9 +12,8 @@ from scipy.special import expit
 
 import bayesbt as bt
 from bayesbt import limits
-from bayesbt.bayes import sample, sample_prior
+from bayesbt.bayes import sample_prior
 from bayesbt.bayes.diagnostics import Mixing, rhat_and_ess
-from bayesbt.bayes.options import SamplingOptions
 from bayesbt.data.simulated import simulated_league
 from bayesbt.design import training_contests
 
@@ -226,13 +223,6 @@ def test_draws_that_reach_the_maximum_tree_depth_are_counted(league):
     trace["sample_stats"]["reached_max_treedepth"].values[0, :7] = True
     assert Mixing.of(trace, 1).reached_max_treedepth == 7
     assert posterior.diagnostics.to_dict()["reached_max_treedepth"] == 0
-
-
-@pytest.mark.parametrize("function", [bt.Model.sample, sample])
-def test_sample_spells_out_and_describes_its_options(function):
-    for option in dataclasses.fields(SamplingOptions)[1:]:
-        assert inspect.signature(function).parameters[option.name].default == option.default
-        assert f"{option.name}: " in function.__doc__
 
 
 def test_clustering_keeps_to_the_cores_allowed(league, tiers, monkeypatch):

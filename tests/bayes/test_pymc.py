@@ -205,7 +205,7 @@ def test_variables_added_by_hand_are_never_dropped_from_a_refit(league):
     with RANKING.to_pymc(league) as model:
         pm.Normal("expert", model["ability"][0], 0.3, observed=1.2)
     posterior = bt.from_pymc(model, drawn_from_prior(model))
-    assert posterior.spec.name == "ranking + PyMC" and not posterior.all_clusters
+    assert posterior.layout.spec.name == "ranking + PyMC" and not posterior.all_clusters
     with pytest.raises(bt.InputError, match="expert can't be built again"):
         bt.compare(posterior, league, scheme="k-fold")
 
@@ -227,9 +227,9 @@ def test_set_matches_gives_pymc_other_matches(league):
 def test_rivals_leave_out_the_same_thing(votes, extended):
     """Alone, a posterior that allows for raters leaves out whole raters. An extended one can't."""
     by_vote, by_rater = RANKING.sample(votes, cluster="none"), RANKING.sample(votes, cluster="rater")
-    assert by_rater.leaves_out_judges and not extended.leaves_out_judges
+    assert by_rater._leaves_out_judges and not extended._leaves_out_judges
     elpd = bt.compare_elpd({"plain": by_rater, "extended": extended})["elpd"]
     assert elpd["plain"] == pytest.approx(by_vote.loo().elpd)
     comparison = bt.compare([by_rater, extended], votes, scheme="loo")
     assert comparison.table["log_score"][0] == pytest.approx(-elpd["plain"] / len(votes))
-    assert "single matches" in comparison.notes[0] and by_rater.leaves_out_judges
+    assert "single matches" in comparison.notes[0] and by_rater._leaves_out_judges

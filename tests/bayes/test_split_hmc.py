@@ -78,4 +78,4 @@ def test_a_warm_refit_tunes_less_and_has_the_same_posterior(long_league, sampler
     assert totals == [4 * 1200 if sampler == "nuts" else 1075]
     assert ((found["mean"] - expected["mean"]) / expected["sd"]).abs().max() < 0.12
     assert (found["sd"] / expected["sd"]).to_numpy() == pytest.approx(1, abs=0.1)
-    assert not earlier.warm_start.suits(cold.layout, contests.take(np.arange(500)))
+    assert not earlier._warm_start.suits(cold.layout, contests.take(np.arange(500)))

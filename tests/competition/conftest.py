@@ -5,20 +5,22 @@ import pandas as pd
 import pytest
 
 from bayesbt.competition.formats.loading import load_tournament
+from bayesbt.data.names import TeamNames
 from bayesbt.families import Ordinal, Poisson
 
 
 class KnownFit:
     """The Fit contract with known strengths: log mean goals = level + home + own strength - opponent's."""
 
-    method = "known"
-    spec = SimpleNamespace(covariates=())
+    recipe = SimpleNamespace(method="known")
     last_date, last_played = None, pd.Series(dtype="datetime64[ns]")
 
     def __init__(self, strengths, home=0.0, level=0.2, categories=None):
         self.strengths = {team: np.atleast_1d(value) for team, value in strengths.items()}
         self.teams, self.home, self.level = tuple(strengths), home, level
         self.family = Ordinal(categories) if categories else Poisson()
+        spec = SimpleNamespace(covariates=())
+        self.layout = SimpleNamespace(spec=spec, family=self.family, team_names=TeamNames(self.teams))
         if categories:
             self.family.sample = self._ordinal
 

@@ -90,7 +90,11 @@ def test_hosts_are_at_home_where_they_really_were(real, name):
         for match, pair in enumerate(
             bracket.loc[bracket["round"] == round_.name, ["home", "away"]].to_numpy()
         ):
-            at_home |= {(a, b) for a, b in (pair, pair[::-1]) if round_.at_home[match, competition.number[a]]}
+            at_home |= {
+                (a, b)
+                for a, b in (pair, pair[::-1])
+                if round_.at_home[match, competition.teams.index(competition.find(a))]
+            }
     # The file marks Wales v Switzerland, played in Baku, as a home match.
     really = matches[~matches["neutral"] & (matches["home"] != "Wales")]
     assert at_home == set(zip(really["home"], really["away"], strict=True))

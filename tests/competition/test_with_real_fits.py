@@ -23,7 +23,7 @@ def test_a_saved_fits_expected_points_agree_with_its_own_forecasts(tidy_dir, tmp
     fit = bt.load_fit(tmp_path / "fit.nc")
     points = bt.standings("double-round-robin", so_far).tables.set_index("team")["points"].astype(float)
     # A mode's worlds carry its estimation error, which its `predict` leaves out.
-    chances = fit.family.probabilities(*fit.scenarios(rest, 4000, seed=1)).mean(axis=0)
+    chances = fit.layout.family.probabilities(*fit.scenarios(rest, 4000, seed=1)).mean(axis=0)
     np.testing.assert_allclose(chances[:, 0], fit.predict(rest)["p_home"], atol=0.04)
     for home, away, (wins, draws, losses) in zip(rest["home"], rest["away"], chances, strict=True):
         points[home] += 3 * wins + draws

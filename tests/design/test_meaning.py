@@ -70,7 +70,7 @@ def test_a_saved_fit_reads_fixtures_as_it_read_its_matches(league, tmp_path):
     complete = pd.DataFrame({"home": [names[0]], "away": [names[4]], "home_budget": 0.0, "away_budget": 2.0})
     bare = pd.DataFrame({"home": ["old name"], "away": [names[4].upper().replace(" ", "\u00a0")]})
     pd.testing.assert_frame_equal(fit.predict(bare), fit.predict(complete))
-    own_values = fit.read_fixtures(complete.assign(away_budget=9.0))
+    own_values = fit._read_fixtures(complete.assign(away_budget=9.0))
     assert own_values["away_budget"].item() == 9
 
 

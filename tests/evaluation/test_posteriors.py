@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import bayesbt as bt
-from bayesbt.bayes.sampling import Sampling
+from bayesbt.bayes.posterior import Sampling
 
 P = ["p_home", "p_draw", "p_away"]
 

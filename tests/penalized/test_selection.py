@@ -65,7 +65,7 @@ def test_one_standard_error_rule():
 
 def test_the_default_rule_allows_one_standard_error_of_the_paired_difference():
     mode = bt.load_model("tiers").fit(random_league(3, teams=9, matches=200))
-    scores = cross_validate(mode.path, mode.contests, mode.options)
+    scores = cross_validate(mode.path, mode.contests, mode.recipe.options)
     by_fold = scores.totals / 20
     behind = by_fold - by_fold[:, [by_fold.mean(axis=0).argmin()]]
     close = behind.mean(axis=0) <= sem(behind)

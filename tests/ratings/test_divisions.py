@@ -34,8 +34,8 @@ def test_the_first_teams_to_change_division_say_which_is_the_higher(gap):
         sources=(bt.Source(name="goals", noise=100),), spread=0.01, drift=0, learn=False, division_gap=gap
     )
     fit = bt.Model(ratings=(deaf,)).fit(table)
-    cup_tie = fit._contests(fit.read_fixtures(pd.DataFrame({"home": ["4"], "away": ["15"]})), "error")
-    features = fit.layout.history.transform(fit.spec, cup_tie, fit.layout.locate(cup_tie).codes)
+    cup_tie = fit._contests(fit._read_fixtures(pd.DataFrame({"home": ["4"], "away": ["15"]})), "error")
+    features = fit.layout.history.transform(fit.layout.spec, cup_tie, fit.layout.locate(cup_tie).codes)
     assert 0.4 * gap < features["rating"][0] @ [1, -1] < gap
 
 

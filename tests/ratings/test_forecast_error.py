@@ -88,7 +88,7 @@ def test_worlds_average_to_the_forecast(table, family):
     model = bt.Model(family=family, ratings=(bt.Ratings(home=0.2, drift=0.3),))
     fit, fixtures = model.fit(table[table["date"] < "2012-08-01"]), table[table["date"] > "2012-08-01"][::9]
     eta, extras = fit.scenarios(fixtures, 20_000, 1, "population")
-    chances = fit.family.probabilities(eta, extras)
+    chances = fit.layout.family.probabilities(eta, extras)
     forecast = fit.predict(fixtures, unseen="population")[["p_home", "p_draw", "p_away"]]
     np.testing.assert_allclose(chances.mean(axis=0), forecast, atol=0.008)
     assert chances[..., 0].std(axis=0).min() > 0.03

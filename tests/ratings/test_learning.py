@@ -56,7 +56,7 @@ def test_forecast_takes_the_family_that_suits_the_table():
         goals[["date", "home", "away"]].assign(outcome=outcome),
     ]
     fits = [forecast.fit(table) for table in tables]
-    assert [fit.spec.family for fit in fits] == ["dixon-coles", "margin", "margin", "ordinal"]
+    assert [fit.layout.spec.family for fit in fits] == ["dixon-coles", "margin", "margin", "ordinal"]
     for fit, table in zip(fits, tables, strict=True):
         assert fit.predict(table[-20:])["p_home"].std() > 0.03
 
@@ -127,7 +127,7 @@ def test_the_summary_has_the_home_advantage_that_a_regression_finds():
     vague = bt.Ratings(sources=(bt.Source(name="goals", noise=1.3),), home=0.1, home_drift=0, learn=False)
     model = bt.Model(family="poisson", ratings=(vague,), priors=bt.Priors(ratings_sd=0.01))
     for fit in (model.fit(table), model.sample(table, jobs=1)):
-        term, _, estimate, error, lower, upper = fit.summary(level=0.9).iloc[-1]
+        term, _, estimate, error, lower, upper = fit.summary(level=0.9).iloc[-1, :6]
         assert term == "home advantage"
         assert estimate == pytest.approx(regression["estimate"], abs=regression["se"])
         assert error == pytest.approx(regression["se"], rel=0.25)

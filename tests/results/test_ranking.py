@@ -282,7 +282,7 @@ def test_the_command_gives_the_same_board_from_a_file(rank, mode, tmp_path):
     ("options", "message"),
     [
         (["--anchor", "m0"], "a name and a number"),
-        (["--anchor", "M0=1"], "Did you mean 'm0'"),
+        (["--anchor", "m00=1"], "Did you mean 'm0'"),
         (["--anchor", "m0=nan"], "must be a number"),
         (["--anchor", "m0=1", "--anchor", "m1=2"], "can't be a second"),
         (["--level", "95"], "--level"),

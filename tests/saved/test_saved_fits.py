@@ -45,7 +45,11 @@ def test_a_loaded_fit_is_whole_and_saves_again(kind, table, tmp_path):
     bt.load_fit(tmp_path / "first.nc").save(tmp_path / "second.nc")
     loaded = bt.load_fit(tmp_path / "second.nc")
     np.testing.assert_equal(loaded.to_dict(), fit.to_dict())
-    assert (loaded.spec, loaded.recipe, loaded.teams) == (fit.spec, fit.recipe, tuple(sorted(NAMES.values())))
+    assert (loaded.layout.spec, loaded.recipe, loaded.teams) == (
+        fit.layout.spec,
+        fit.recipe,
+        tuple(sorted(NAMES.values())),
+    )
     pd.testing.assert_frame_equal(loaded.summary(data_units=True), fit.summary(data_units=True))
     pd.testing.assert_frame_equal(loaded.predict(table), fit.predict(table), check_exact=True)
 

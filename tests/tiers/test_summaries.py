@@ -117,7 +117,7 @@ def test_what_is_no_partition_is_refused(clusters, partition, message):
 
 def test_clusters_saved_in_format_1_take_tiers_for_granted():
     saved = (load_fit(path) for path in Path(__file__).parents[1].glob("saved/format_1/*.nc"))
-    found = [each for fit in saved if fit.method == "bayes" for each in fit.all_clusters.values()]
+    found = [each for fit in saved if fit.recipe.method == "bayes" for each in fit.all_clusters.values()]
     assert found
     for clusters in found:
         assert clusters.to_dict()["tiered"] is None

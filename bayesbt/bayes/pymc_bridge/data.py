@@ -154,21 +154,15 @@ def likelihood_data(layout: Layout, contests: Contests, weight: np.ndarray) -> d
     its `extra_inputs`.
     """
     family, design = layout.family, layout.design(contests)
-    results = as_observed(layout, contests.response)
+    _, results = family.observed_variable(contests.response, layout.side_names)
     positions, factors = family.extra_inputs(contests.response)
     return {
         "design_index": design.where,
         "design_value": design.value,
-        "design_loading": np.eye(family.predictors)[design.slot],
+        "design_loading": np.eye(family.predictors)[design.slot].reshape(
+            len(design.slot), *family.predictor_shape
+        ),
         "weight": weight,
         "results": results,
         "results_as_read": np.column_stack([results, family.observed(contests.response), factors, positions]),
     }
-
-
-def as_observed(layout: Layout, response: np.ndarray) -> np.ndarray:
-    """Results as the observed variable holds them: both sides' scores, or the family's one statistic."""
-    family = layout.family
-    if family.predictors == 1:
-        response = family.statistics(response, layout.side_names)[family.response_name]
-    return response.astype(int)

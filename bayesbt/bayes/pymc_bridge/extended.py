@@ -25,6 +25,7 @@ from bayesbt.bayes.pymc_bridge.data import PredictorFunction, UserColumn, with_u
 from bayesbt.bayes.pymc_bridge.model import Origin, build_model, origin_of
 from bayesbt.bayes.pymc_bridge.predictor import ExtendedCoefficients, UserPredictor
 from bayesbt.bayes.runs import Run
+from bayesbt.bayes.sampling import recipe
 from bayesbt.bayes.tiers import Clusters
 from bayesbt.bayes.trace import values_of
 from bayesbt.design import Contests, Layout
@@ -98,7 +99,7 @@ class ExtendedPosterior(Posterior):
             "pm.stats.compute_log_prior, pm.compute_log_likelihood and arviz.psense on your own trace."
         )
 
-    def to_tree(self) -> xr.DataTree:
+    def _to_tree(self) -> xr.DataTree:
         raise InputError(
             "A model that was extended in PyMC can't be saved, because a saved fit holds no code. Save the "
             "trace with idata.to_netcdf, and later give it to from_pymc with the same model."
@@ -152,7 +153,8 @@ def posterior_from(model: pm.Model, idata: xr.DataTree, name: str | None, **opti
     if name is None and is_extended:
         name = f"{spec.name} + {getattr(origin.function, '__name__', 'PyMC').strip('<>')}"
     spec = msgspec.structs.replace(spec, name=name or spec.name)
-    options = {"draws": sampled.sizes["draw"], "chains": sampled.sizes["chain"], "lam": origin.lam} | options
+    as_sampled = {"draws": sampled.sizes["draw"], "chains": sampled.sizes["chain"], "lam": origin.lam}
+    options = vars(recipe(spec, **as_sampled)) | options | {"spec": spec}
 
     mixing = mixing_of(model, idata, 1)
     if mixing.problems:
@@ -160,9 +162,8 @@ def posterior_from(model: pm.Model, idata: xr.DataTree, name: str | None, **opti
     if not is_extended:
         layout = _named(origin.layout, spec.name)
         trace = adjusted(with_log_prior(model, idata), layout, origin.contests)
-        return Posterior(layout, origin.contests, PymcSampling(spec, **options).without_pymc(), trace, mixing)
+        return Posterior(layout, origin.contests, PymcSampling(**options).without_pymc(), trace, mixing)
     sampling = ExtendedSampling(
-        spec,
         function=origin.function,
         columns=origin.columns,
         added_by_hand=added_by_hand,

@@ -15,13 +15,12 @@ from bayesbt.bayes.pymc_bridge.data import (
     MatchData,
     PredictorFunction,
     UserColumn,
-    as_observed,
     likelihood_data,
     with_user_columns,
 )
 from bayesbt.bayes.pymc_bridge.variables import add_coefficients
 from bayesbt.bayes.trace import variables_of
-from bayesbt.bayes.variable_names import SCORE, Names
+from bayesbt.bayes.variable_names import Names
 from bayesbt.design import Contests, Layout
 from bayesbt.design.fixtures import fixture_contests
 from bayesbt.errors import InputError, listing
@@ -109,7 +108,7 @@ def build_model(
         arrays = likelihood_data(layout, contests, layout.weight(contests) if weight is None else weight)
         data = {name: _add_data(name, array, prior.names) for name, array in arrays.items()}
         products = data["design_value"] * coefficients[data["design_index"]]
-        linear = products.sum(axis=1) if layout.family.predictors == 1 else products @ data["design_loading"]
+        linear = products @ data["design_loading"]
         own_names = set(model.named_vars)
 
         matches = MatchData(layout, contests, prior.names, table)
@@ -157,7 +156,7 @@ def _add_data(name: str, array: np.ndarray, names: Names) -> Tensor:
     dims = {
         "design_index": ("match", entry),
         "design_value": ("match", entry),
-        "design_loading": (entry, names["design_predictor", "dimension"]),
+        "design_loading": (entry, names["design_predictor", "dimension"])[: array.ndim],
         "results_as_read": ("match", names["results_column", "dimension"]),
     }
     return pm.Data(names[name, "data"], array, dims=dims.get(name, ("match", "side")[: array.ndim]))
@@ -176,13 +175,15 @@ def _observe(
 ) -> Tensor:
     """The results, with one log-likelihood for each match, times its weight."""
     family, example = layout.family, contests.response[:1]
-    has_two_scores = family.predictors == 2
+    name, _ = family.observed_variable(example, layout.side_names)
+    side_axes = len(family.predictor_shape)
+    result_columns = np.arange(family.predictors).reshape(family.predictor_shape)
     widths = family.predictors, family.observed(example).shape[1], family.extra_inputs(example)[0].shape[1]
     observed_from, factors_from, positions_from = np.cumsum(widths).tolist()
 
     def logp(value: Tensor, eta: Tensor, extras: Tensor, weight: Tensor, as_read: Tensor) -> Tensor:
         # The family reads results in NumPy, so the density holds only for those that it has read.
-        results = as_read[:, :2] if has_two_scores else as_read[:, 0]
+        results = as_read[:, result_columns.tolist()]
         eta = _SAME_RESULTS(eta, pt.eq(value, results).all())
         inputs = [eta[:, side] for side in range(family.predictors)]
         for k in range(positions_from - factors_from):
@@ -192,18 +193,18 @@ def _observe(
         return weight * family.log_likelihood(inputs, observed)
 
     def random(eta: np.ndarray, extras: np.ndarray, *_: Any, rng: np.random.Generator, size: Any) -> Any:
-        return as_observed(layout, family.sample(rng, eta, extras))
+        return family.observed_variable(family.sample(rng, eta, extras), layout.side_names)[1]
 
     return pm.CustomDist(
-        SCORE if has_two_scores else family.response_name,
-        predictor if has_two_scores else predictor[:, None],
+        name,
+        pt.shape_padright(predictor, 1 - side_axes),
         extras,
         data["weight"],
         data["results_as_read"],
         logp=logp,
         random=random,
-        signature="(p),(e),(),(k)->(p)" if has_two_scores else "(p),(e),(),(k)->()",
+        signature=f"(p),(e),(),(k)->({'p' * side_axes})",
         dtype="int64",
         observed=data["results"],
-        dims=("match", "side") if has_two_scores else "match",
+        dims=("match", "side")[: 1 + side_axes],
     )

@@ -108,7 +108,7 @@ class UserPredictor:
         )
 
     def _evaluate(self, eta: np.ndarray, data: list[np.ndarray], variables: list[np.ndarray]) -> np.ndarray:
-        linear = eta[..., 0] if eta.shape[-1] == 1 else eta
+        linear = eta.reshape(eta.shape[:-1] + self._origin.layout.family.predictor_shape)
         with _one_at_a_time:
             compiled = self._compiled
         try:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from bayesbt.design import Block, Contests, Layout
-from bayesbt.design.likelihood import Likelihood, curvature, evaluate, likelihood_of
+from bayesbt.design.likelihood import Likelihood, likelihood_of
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.solver.curvature import gaussian_with_prior
+from bayesbt.solver.quadratic import weak_prior
 
 _MOST_STEPS = 60
-_MOST_HALVINGS = 40
 _TOLERANCE = 1e-3
 
 
@@ -46,7 +46,7 @@ class GaussianLikelihood(NamedTuple):
 
 
 @dataclass(frozen=True)
-class JointGaussian:
+class JointMode:
     """The joint mode and covariance, the stand-in prior's mean and precision, and the exact likelihood."""
 
     mode: np.ndarray
@@ -57,7 +57,7 @@ class JointGaussian:
 
     @classmethod
     def around(cls, posterior: Coefficients, contests: Contests, scale: float) -> Self:
-        """Take Newton steps from the posterior mean.
+        """Take the solver's Newton steps from the posterior mean.
 
         A random term keeps the posterior's sd. Other shrunk terms learn theirs as in MacKay (1992).
         """
@@ -65,23 +65,26 @@ class JointGaussian:
         known_sds = {block.name: block.term.sd for block in layout.blocks if block.term.sd}
         known_sds |= {name: float(sd.mean()) for name, sd in posterior.sds.items()}
         likelihood = likelihood_of(layout, contests, layout.family.unobserved(contests.response))
-        prior_mean, fixed = _fixed_prior(layout)
+        prior_mean, weak_precision = weak_prior(layout)
         shapes = {b.name: (b, _shape(b)) for b in layout.blocks if b.by_team or b.term.penalty != "none"}
         variances = {name: known_sds.get(name, scale / 2) ** 2 for name in shapes}
         x = posterior.draws.mean(axis=0, dtype=float)
         for _ in range(_MOST_STEPS):
-            prior = fixed.copy()
+            prior = np.diag(weak_precision)
             for name, (block, shape) in shapes.items():
                 prior[block.span, block.span] = shape / variances[name] + _level_precision(block, layout)
-            x, covariance, change = _newton_step(likelihood, x, prior_mean, prior)
+            gaussian, is_no_higher = gaussian_with_prior(likelihood, x, prior_mean, prior)
+            step, decrement = gaussian.newton_step(is_no_higher)
+            x, change = x + step, decrement**0.5
             for name, (block, shape) in shapes.items():
                 if name not in known_sds:
                     old = variances[name]
-                    variances[name] = _learnt_variance(block, shape, old, x, covariance, scale)
+                    covariance = gaussian.covariance(block.span)
+                    variances[name] = _learnt_variance(block, shape, old, x[block.span], covariance, scale)
                     change = max(change, abs(np.log(variances[name] / old)) / 10)
             if change < _TOLERANCE:
                 break
-        return cls(x, covariance, prior_mean, prior, likelihood)
+        return cls(x, gaussian.covariance(), prior_mean, prior, likelihood)
 
     def likelihood_in(self, positions: np.ndarray) -> GaussianLikelihood:
         """The likelihood of these coefficients: their marginal posterior with their own prior divided out."""
@@ -111,49 +114,12 @@ def _level_precision(block: Block, layout: Layout) -> float:
     return 1 / (block.size * layout.priors.weak_sd) ** 2 if _has_level(block) else 0.0
 
 
-def _fixed_prior(layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and precision of the weak priors."""
-    mean, sd = layout.prior_mean.copy(), np.full(layout.size, layout.priors.weak_sd, float)
-    for position, parameter in layout.family.unbounded_parameters.items():
-        mean[position], sd[position] = parameter.mean, parameter.sd
-    return mean, np.diag(sd**-2)
-
-
 def _learnt_variance(
-    block: Block, shape: np.ndarray, variance: float, x: np.ndarray, covariance: np.ndarray, scale: float
+    block: Block, shape: np.ndarray, variance: float, values: np.ndarray, covariance: np.ndarray, scale: float
 ) -> float:
     """Squares over effective dimensions, with one made-up observation that keeps the sd from reaching 0."""
     shrunk_dimensions = block.size - 1 if _has_level(block) else block.size
-    left_to_prior = (shape * covariance[block.span, block.span]).sum() / variance
+    left_to_prior = (shape * covariance).sum() / variance
     effective_dimensions = max(shrunk_dimensions - left_to_prior, 0)
-    sum_of_squares = x[block.span] @ shape @ x[block.span]
+    sum_of_squares = values @ shape @ values
     return (sum_of_squares + (scale / 2) ** 2) / (effective_dimensions + 1)
-
-
-def _newton_step(
-    likelihood: Likelihood, x: np.ndarray, prior_mean: np.ndarray, prior: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """The next point, the covariance at this one, and the step's length in posterior sds.
-
-    The prior's variances change after every step, and their update needs this covariance. So one Cholesky
-    factor serves both, where a general optimiser would solve each prior to the end and then factor again.
-    The solver's step keeps its factor to itself, and a first posterior would have to compile it.
-    """
-
-    def penalty(point: np.ndarray) -> float:
-        return (point - prior_mean) @ prior @ (point - prior_mean) / 2
-
-    loss, gradient, hessian = curvature(likelihood, x)
-    gradient += prior @ (x - prior_mean)
-    factor, failed = lapack.dpotrf(hessian + prior, lower=True)
-    if failed:  # Not every family's log-likelihood is concave.
-        eigenvalues, directions = np.linalg.eigh(hessian)
-        factor, _ = lapack.dpotrf(directions * np.abs(eigenvalues) @ directions.T + prior, lower=True)
-    lower = lapack.dpotri(factor, lower=True)[0]
-    covariance = lower + np.tril(lower, -1).T
-    step, objective = covariance @ gradient, loss + penalty(x)
-    for _ in range(_MOST_HALVINGS):
-        if evaluate(likelihood, x - step) + penalty(x - step) <= objective:
-            return x - step, covariance, np.sqrt(abs(step @ gradient))
-        step /= 2
-    return x, covariance, 0.0

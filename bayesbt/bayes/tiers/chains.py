@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from bayesbt.bayes.tiers.approximation import GaussianLikelihood, JointGaussian
+from bayesbt.bayes.tiers.approximation import GaussianLikelihood, JointMode
 from bayesbt.bayes.tiers.convergence import CHAINS
 from bayesbt.bayes.tiers.correction import others_given
 from bayesbt.bayes.tiers.evidence import integral_for
@@ -33,7 +33,7 @@ def gaussian_draws(
 
 
 def exact_draws(
-    expansion: JointGaussian,
+    expansion: JointMode,
     own: np.ndarray,
     prior: ChainPrior,
     draws: int,

@@ -12,9 +12,10 @@ import pandas as pd
 from bayesbt.bayes.tiers.convergence import Convergence
 from bayesbt.bayes.tiers.summaries import distances, tie_chances
 from bayesbt.bayes.tiers.verdict import Verdict
+from bayesbt.data.names import TeamNames
 from bayesbt.display.cluster_text import count_line, table_lines
 from bayesbt.display.wording import chance
-from bayesbt.errors import InputError, listing, unknown
+from bayesbt.errors import InputError, listing
 from bayesbt.results.coefficients import Coefficients
 from bayesbt.results.intervals import INTERVAL, tails
 from bayesbt.results.ordering import Ordering, gaps_sentence, groups_by_size
@@ -57,7 +58,7 @@ class Clusters:
         values: (draws, teams) values, on the scale of the fit's coefficients.
         estimate: Each team's position in `partition`.
         convergence: The partition sampler's R-hat and Monte Carlo error.
-        weight: The probability of the model that those draws come from. None in a fit saved in format 1.
+        weight: The probability of the model that those draws come from. None if it was never weighed.
         has_zero: Whether a cluster can sit at zero, so that there are inclusion probabilities.
         exact_likelihood: Whether the draws follow the exact likelihood, rather than a Gaussian approximation.
 
@@ -96,7 +97,7 @@ class Clusters:
 
     @property
     def tiered(self) -> float | None:
-        """The probability of tiers, against all values differing. None in a fit saved in format 1.
+        """The probability of tiers, against all values differing. None if a saved fit never weighed them.
 
         Teams that are all equal count as one tier.
         """
@@ -316,7 +317,7 @@ class Clusters:
             {"team": list(self.teams)},
             {"term": self.term, "has_zero": int(self.has_zero), "groups": self.groups}
             | {"exact_likelihood": int(self.exact_likelihood)}
-            | ({} if self.weight is None else {"weight": self.weight})
+            | {"weight": np.nan if self.weight is None else self.weight}
             | self.convergence._asdict(),
         )
 
@@ -334,7 +335,7 @@ class Clusters:
             values,
             estimate,
             Convergence(*(float(facts[name]) for name in Convergence._fields)),
-            weight=float(facts["weight"]) if "weight" in facts else None,
+            weight=None if np.isnan(facts["weight"]) else float(facts["weight"]),
             has_zero=bool(facts["has_zero"]),
             exact_likelihood=bool(facts["exact_likelihood"]),
         )
@@ -413,9 +414,9 @@ class Clusters:
             raise InputError(
                 "A partition is a list of clusters, and each cluster a list of one or more names."
             )
+        names = TeamNames(self.teams)
+        clusters = [[self.teams[names.position(team)] for team in cluster] for cluster in clusters]
         times = Counter(team for cluster in clusters for team in cluster)
-        if strangers := sorted(times.keys() - set(self.teams), key=str):
-            raise unknown("team", strangers[0], self.teams)
         if wrong := [team for team in self.teams if times[team] != 1]:
             raise InputError(f"A partition holds each team once, but not so {listing(wrong)}.")
         label = {team: position for position, cluster in enumerate(clusters) for team in cluster}

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayesbt._runtime.compiling import entry
-from bayesbt.bayes.tiers.approximation import JointGaussian
+from bayesbt.bayes.tiers.approximation import JointMode
 from bayesbt.bayes.tiers.convergence import CHAINS
 from bayesbt.design.likelihood import Likelihood, evaluate
 
@@ -33,7 +33,7 @@ class Others(NamedTuple):
     prior_precision: np.ndarray
 
 
-def others_given(expansion: JointGaussian, own: np.ndarray) -> Others:
+def others_given(expansion: JointMode, own: np.ndarray) -> Others:
     rest = np.delete(np.arange(len(expansion.mode)), own)
     rest = rest[np.argsort(expansion.mode[rest], kind="stable")]  # So that the noise doesn't depend on names.
     covariance, among = expansion.covariance, np.ix_(rest, rest)
@@ -43,7 +43,7 @@ def others_given(expansion: JointGaussian, own: np.ndarray) -> Others:
 
 
 def exact_log_likelihood(
-    expansion: JointGaussian, others: Others, values: np.ndarray, rng: np.random.Generator
+    expansion: JointMode, others: Others, values: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The log of an unbiased estimate of the likelihood of each row of values, less a constant."""
     (own, rest, regression, root, prior_mean, prior_precision), mode = others, expansion.mode

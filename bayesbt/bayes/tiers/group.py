@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesbt.bayes.tiers.approximation import GaussianLikelihood, JointGaussian
+from bayesbt.bayes.tiers.approximation import GaussianLikelihood, JointMode
 from bayesbt.bayes.tiers.chains import Draws, exact_draws, gaussian_draws, whole_halves
 from bayesbt.bayes.tiers.continuum import log_bayes_factors
 from bayesbt.bayes.tiers.correction import (
@@ -33,7 +33,7 @@ class Group:
         design_effects: How many times the matches overstate their information about each value.
     """
 
-    expansion: JointGaussian
+    expansion: JointMode
     positions: np.ndarray
     prior: ChainPrior
     separation: Separation

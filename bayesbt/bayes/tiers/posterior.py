@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 from bayesbt import limits
 from bayesbt._runtime.progress import log, track
-from bayesbt.bayes.tiers.approximation import JointGaussian
+from bayesbt.bayes.tiers.approximation import JointMode
 from bayesbt.bayes.tiers.chains import Draws
 from bayesbt.bayes.tiers.clusters import Clusters
 from bayesbt.bayes.tiers.convergence import CHAINS, check
@@ -73,7 +73,7 @@ def cluster_posterior(
         return {}
     contests, _ = collapsed(contests, dated=layout.spec.needs_dates)
     scale = settings.scale or default_scale(layout, contests)
-    expansion = JointGaussian.around(values, contests, scale)
+    expansion = JointMode.around(values, contests, scale)
     found = {}
     for block in track(blocks, "Clustering", len(blocks)):
         rng = np.random.default_rng([seed, zlib.crc32(block.name.encode())])
@@ -109,7 +109,7 @@ def _cluster(
     block: Block,
     posterior: Coefficients,
     contests: Contests,
-    expansion: JointGaussian,
+    expansion: JointMode,
     settings: PartitionPrior,
     scale: float,
     design_effects: np.ndarray,

@@ -1,7 +1,7 @@
 """A tournament's format checked as a whole, and turned into arrays of team numbers."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from bayesbt.competition.formats.bracket import Bracket
 from bayesbt.competition.formats.participants import Participants
 from bayesbt.competition.formats.rounds import Round, make_round
 from bayesbt.competition.formats.tournament import WINNER, Tournament
+from bayesbt.data.names import TeamNames
 from bayesbt.errors import listing
 
 
@@ -33,12 +34,16 @@ class Competition(Participants):
         stages: What a simulation gives chances of: the places, then the zones, the rounds and the winner.
     """
 
-    def __init__(self, tournament: Tournament, preferred: Sequence[Collection[str]] = ()) -> None:
+    def __init__(self, tournament: Tournament, preferred: Sequence[TeamNames] = ()) -> None:
         super().__init__(tournament, preferred)
         self.tie_order = self.numbers(tournament.tie_order, "tie_order")
         self.settled_ties = self.numbers(tournament.settled_ties, "settled_ties")
         self.deductions = np.zeros(len(self.teams), np.int64)
-        self.deductions[self.numbers(tournament.deductions, "deductions")] = [*tournament.deductions.values()]
+        np.add.at(
+            self.deductions,
+            self.numbers(tournament.deductions, "deductions"),
+            [*tournament.deductions.values()],
+        )
         self.places = int(self.group_sizes.max(initial=0))
         self._check_tiebreaks()
         self._check_schedule()

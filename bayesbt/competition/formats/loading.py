@@ -1,6 +1,5 @@
 """Tournament files by name or path, each laid over the one it extends, and the rules of a given season."""
 
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,8 @@ from bayesbt._runtime.files import PathLike, shipped_models
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.formats.idle_keys import idle_keys
 from bayesbt.competition.formats.tournament import Tournament
-from bayesbt.errors import InputError, unknown
-from bayesbt.spec.toml import checked, decode_toml, read_named
+from bayesbt.errors import InputError
+from bayesbt.spec.toml import checked, checked_in, locate, read_toml
 
 type TournamentLike = Tournament | PathLike
 
@@ -37,7 +36,9 @@ def load_tournament(source: TournamentLike, **changes: Any) -> Tournament:
         >>> load_tournament("bundesliga", season=1994).points
         (2, 1, 0)
     """
-    tournament = source if isinstance(source, Tournament) else _read(_locate(source, Path()), ())
+    tournament = (
+        source if isinstance(source, Tournament) else _read(locate(source, _shipped(), "tournament"), ())
+    )
     if "extends" in changes or tournament.extends:
         raise InputError(
             "`extends` is for files. In Python, pass the tournament to extend to load_tournament."
@@ -91,32 +92,20 @@ def _shipped() -> Path:
     return shipped_models() / "tournaments"
 
 
-def _locate(source: PathLike, folder: Path) -> Path:
-    for path in _shipped().glob("*.toml"):
-        if path.stem == source:
-            return path
-    path = folder / Path(source).expanduser()
-    if path.is_file():
-        return path.resolve()
-    if path.suffix:
-        raise InputError(f"There is no tournament file {path}.")
-    raise unknown("tournament", source, tournament_names())
-
-
 def _read(path: Path, extended_by: tuple[Path, ...]) -> Tournament:
-    if path in extended_by:
+    if (path := path.resolve()) in extended_by:
         raise InputError(f"The tournament file {path} extends itself.")
-    name, text = read_named(path, _shipped(), "tournament")
-    own = decode_toml(text, Tournament, str(path))
-    base = _read(_locate(own.extends, path.parent), (*extended_by, path)) if own.extends else Tournament()
-    given = {key: getattr(own, key) for key in tomllib.loads(text)}
+    own, base = checked_in(path, keys := read_toml(path), Tournament), Tournament()
+    if own.extends:
+        base = _read(locate(own.extends, _shipped(), "tournament", path.parent), (*extended_by, path))
+    given = {key: getattr(own, key) for key in keys}
     given["spellings"] = own.spellings + base.spellings
     given["newcomers"] = own.newcomers + base.newcomers
-    if own.groups and path.parent == _shipped():
+    if own.groups and path.parent == _shipped().resolve():
         # A shipped draw has no typing errors, so a fit may lack any of its teams.
         given["newcomers"] += own.entrants
     own_until = given.pop("until", {})
-    tournament = _overlay(base, {"title": name, **given, "extends": None})
+    tournament = _overlay(base, {"title": path.stem, **given, "extends": None})
     years = tournament.until.keys() | own_until.keys()
     until = {year: tournament.until.get(year, {}) | own_until.get(year, {}) for year in years}
     for year, changes in own_until.items():

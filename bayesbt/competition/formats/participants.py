@@ -1,12 +1,14 @@
 """A tournament's teams, numbered, under each of their spellings."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from bayesbt import limits
 from bayesbt.competition.formats.tournament import Tournament
+from bayesbt.data.names import TeamNames
+from bayesbt.data.values import folded
 from bayesbt.errors import InputError, listing, unknown
 
 # Two stand-ins for a team's number. Arrays by team have two spare entries at the end for them to index.
@@ -19,18 +21,16 @@ class Participants:
 
     Args:
         tournament: A format with its teams.
-        preferred: Collections of names. A team takes its spelling from the first that knows it.
+        preferred: Teams that are known elsewhere. A team takes its spelling from the first that knows it.
 
     Attributes:
         teams: The names, by number.
-        number: The number for each spelling.
-        spelling: The name in `teams` for each spelling.
         group_names: Sorted. A league is one group with an empty name, and a knockout alone has none.
         group_starts: The number of each group's first team, and lastly the number of teams.
         group_of: Each team's group. It is also the group of each position in the tables laid end to end.
     """
 
-    def __init__(self, tournament: Tournament, preferred: Sequence[Collection[str]] = ()) -> None:
+    def __init__(self, tournament: Tournament, preferred: Sequence[TeamNames] = ()) -> None:
         self.tournament = tournament
         groups = self._checked_groups()
         self.group_names = tuple(groups)
@@ -46,12 +46,17 @@ class Participants:
         """For each position in the tables laid end to end, the place within its group, from 0."""
         return np.arange(len(self.group_of)) - self.group_starts[self.group_of]
 
+    def find(self, name: str) -> str | None:
+        """The one of `teams` that a name stands for, under any of its spellings, or None."""
+        spelling = self._spellings.find(name)
+        return None if spelling is None else self.teams[self._number[spelling]]
+
     def numbers(self, names: Iterable[str], where: str) -> list[int]:
         """The teams' numbers, under any of their spellings. An error says `where` an unknown name stands."""
         for name in names:
-            if name not in self.number:
+            if self.find(name) is None:
                 raise self.error(f"in {where}: {unknown('team', name, self.teams)}")
-        return [self.number[name] for name in names]
+        return [self._number[self._spellings.spelt(name)] for name in names]
 
     def pairing(self, first: int, second: int) -> str:
         """Two teams as a message names their match."""
@@ -79,18 +84,21 @@ class Participants:
                 raise self.error(f"{table} has {len(teams)} teams ({listing(teams, 40)}) and needs {needs}.")
         return {name: sorted(groups[name]) for name in sorted(groups)}
 
-    def _number_teams(self, names: list[str], preferred: Sequence[Collection[str]]) -> None:
-        spellings_by_team = [self._spellings_of(name) for name in names]
-        counts = Counter(name.strip().casefold() for spellings in spellings_by_team for name in spellings)
-        if repeated := sorted({name for name in names if counts[name.strip().casefold()] > 1}):
+    def _number_teams(self, names: list[str], preferred: Sequence[TeamNames]) -> None:
+        other_spellings: dict[str, list[str]] = {}
+        for same in self.tournament.spellings:
+            for name in same:
+                other_spellings.setdefault(folded(name), []).extend(same)
+        spellings_by_team = []
+        for name in names:
+            spellings = [name, *other_spellings.get(folded(name), ())]
+            found = (known.find(spelling) for known in preferred for spelling in spellings)
+            spellings_by_team.append([*filter(None, found), *spellings])
+        self.teams = tuple(spellings[0] for spellings in spellings_by_team)
+        self._number = {name: team for team, spellings in enumerate(spellings_by_team) for name in spellings}
+        self._spellings = TeamNames(self._number, preferred[0].aliases if preferred else None)
+        keys_by_team = [set(map(folded, spellings)) for spellings in spellings_by_team]
+        counts = Counter(key for keys in keys_by_team for key in keys)
+        pairs = zip(names, keys_by_team, strict=True)
+        if repeated := sorted({name for name, keys in pairs if any(counts[key] > 1 for key in keys)}):
             raise self.error(f"a team is entered more than once: {listing(repeated)}.")
-        self.number = {name: team for team, spellings in enumerate(spellings_by_team) for name in spellings}
-        self.teams = tuple(
-            next(name for known in (*preferred, spellings) for name in spellings if name in known)
-            for spellings in spellings_by_team
-        )
-        self.spelling = {name: self.teams[team] for name, team in self.number.items()}
-
-    def _spellings_of(self, name: str) -> list[str]:
-        others = [other for same in self.tournament.spellings if name in same for other in same]
-        return list(dict.fromkeys([name, *others]))

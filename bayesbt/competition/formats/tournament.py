@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from bayesbt.data.league_table import USUAL_POINTS
+
 BEST = "best"
 WINNER = "winner"
 THIRD_PLACE = "third place"
@@ -85,7 +87,7 @@ class Tournament(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     matches_each: Positive | None = None
     legs: Annotated[int, Meta(ge=1, le=100)] = 1
     split: tuple[Positive, ...] = ()
-    points: tuple[Points, Points, Points] = (3, 1, 0)
+    points: tuple[Points, Points, Points] = USUAL_POINTS
     deductions: dict[str, Points] = {}
     tiebreaks: tuple[Rule, ...] = ("points", "goal_difference", "goals")
     deciders: dict[Number, TieRules] = {}

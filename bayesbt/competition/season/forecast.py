@@ -14,6 +14,7 @@ from bayesbt.competition.simulation.monte_carlo import check_runs
 from bayesbt.competition.standings.inputs import Matches
 from bayesbt.competition.standings.rows import teams_in
 from bayesbt.data import DataSource, Meaning, parse_day, read_fixtures, read_matches
+from bayesbt.data.fixtures import team_names
 from bayesbt.model import Model, load_model
 
 
@@ -70,12 +71,12 @@ def season(
     # The fixtures say which season is meant, so they are read before there is a fit.
     coming = None if fixtures is None else read_fixtures(fixtures, Meaning.of(table), teams_in(table))
 
-    named = {*_as_tuple(entrants), *(given_rules.entrants if given_rules else ())}
+    known = team_names(Meaning.of(table), teams_in(table) | teams_in(coming))
+    named = set(map(known.spelt, [*_as_tuple(entrants), *(given_rules.entrants if given_rules else ())]))
     found = select_season(table, coming, day, league, given_rules, named)
     rules, rows = rules_and_rows(found, given_rules, named)
-    forecaster = SeasonForecaster(
-        model, table, found.league, rows, rules, read_deductions(deductions), teams, seed
-    )
+    lost = [each._replace(team=known.spelt(each.team)) for each in read_deductions(deductions)]
+    forecaster = SeasonForecaster(model, table, found.league, rows, rules, lost, teams, seed)
     fit = forecaster.fit(day)
     simulation = forecaster.simulate(fit, day, runs, _as_tuple(what_if))
     require_running(found, day, is_finished=not simulation.inputs.played.schedule.open.any())

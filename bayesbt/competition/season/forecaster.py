@@ -63,7 +63,7 @@ class SeasonForecaster:
             is_hidden = days(rows) >= day
             rows = pd.concat([rows[~is_hidden], without_results(rows[is_hidden])])
         if what_if:
-            rows = with_results(rows, what_if, Competition(self.tournament))
+            rows = with_results(rows, what_if, Competition(self.tournament, [fit.layout.team_names]))
         lost = deducted_before(self.deductions, day)
         lost.update(self.tournament.deductions)
         columns = dict(self.tournament.columns)
@@ -95,7 +95,7 @@ class SeasonForecaster:
             if training.empty:
                 continue
             with silenced():
-                earlier_fit = fit.recipe(training_contests(fit.spec, training), earlier_fit)
+                earlier_fit = fit.recipe(training_contests(fit.layout.spec, training), earlier_fit)
                 forecasts[start] = self.simulate(earlier_fit, start, min(runs, _RUNS_A_WEEK))
         return forecasts
 

@@ -93,7 +93,7 @@ class Season:
         sentences = [
             f"Results up to {last.day} {last:%B %Y}." if last else "",
             _matches_left(self.simulation),
-            f"{runs:,} runs of the model {self.fit.spec.name}.",
+            f"{runs:,} runs of the model {self.fit.layout.spec.name}.",
         ]
         deductions = inputs.competition.tournament.deductions
         if lost := [f"{team} {points}" for team, points in deductions.items() if points]:

@@ -97,7 +97,7 @@ def play_out(fit: Fit, inputs: Inputs, runs: int, seed: int) -> Simulation:
             for start in range(0, run_count, runs_a_step):
                 scenario = np.arange(start, min(start + runs_a_step, run_count)) * scenario_count // run_count
                 simulator = Simulator(
-                    inputs, pairings, _RandomScores(fit.family, eta, extras, scenario, rng), rng
+                    inputs, pairings, _RandomScores(fit.layout.family, eta, extras, scenario, rng), rng
                 )
                 # A posterior's draws come in order, so these batches share no draw.
                 tallies.add(simulator.play(len(scenario)), batch=scenario * _BATCHES // scenario_count)

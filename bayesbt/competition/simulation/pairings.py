@@ -70,7 +70,7 @@ class Pairings:
         try:
             yield
         except InputError as error:
-            if side_table is None and self._fit.spec.covariates:
+            if side_table is None and self._fit.layout.spec.covariates:
                 advice = "give the fit's covariates in a table of teams (--teams)."
                 raise competition.error(f"{advice} {error}") from error
             if side_table is not None and (lacking := set(competition.teams) - set(side_table["team"])):
@@ -106,5 +106,5 @@ class Pairings:
 
 def pre_match_columns(fit: Fit) -> list[str]:
     """The columns in which a fixture may give the fit's pre-match covariates."""
-    names = [name for term in fit.spec.covariates if term.timing == "pre-match" for name in term.names]
+    names = [name for term in fit.layout.spec.covariates if term.timing == "pre-match" for name in term.names]
     return [f"{side}{name}" for name in names for side in ("", "home_", "away_")]

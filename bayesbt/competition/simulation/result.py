@@ -9,7 +9,7 @@ import pandas as pd
 from bayesbt.competition.simulation.tallies import Tallies
 from bayesbt.competition.standings.inputs import Inputs
 from bayesbt.competition.standings.settled import current_tables, settled_stages
-from bayesbt.competition.standings.tiebreaks import PLAYED, POINTS
+from bayesbt.data.league_table import PLAYED, POINTS
 from bayesbt.display.tables import ShownAsTable, as_text
 
 QUANTILES = (0.01, 0.05, 0.1, 0.5, 0.9, 0.95, 0.99)

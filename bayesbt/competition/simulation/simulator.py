@@ -13,7 +13,7 @@ from bayesbt.competition.standings.draws import draw_from_pots
 from bayesbt.competition.standings.knockout import Ties, aggregate_lead, is_better_seed, walk_bracket
 from bayesbt.competition.standings.played import apply_deciders
 from bayesbt.competition.standings.tables import Tables, rank_groups
-from bayesbt.competition.standings.tiebreaks import POINTS, UNPLAYED
+from bayesbt.data.league_table import POINTS, UNPLAYED
 
 if TYPE_CHECKING:
     from collections.abc import Callable

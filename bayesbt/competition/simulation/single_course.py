@@ -70,9 +70,9 @@ def single_course(
     """
     if method not in METHODS:
         raise unknown("method", method, METHODS)
-    if not fit.family.has_own_scores:
+    if not (family := fit.layout.family).has_own_scores:
         raise InputError(
-            f"A single course is made from expected goals, which a fit of the family {fit.family.name} lacks."
+            f"A single course is made from expected goals, which a fit of the family {family.name} lacks."
         )
     inputs = read_inputs(tournament, played, fit, teams, fixtures)
     pairings = Pairings(fit, inputs)
@@ -99,7 +99,7 @@ def _expected_goals(fit: Fit, pairings: Pairings, seed: int) -> np.ndarray:
     with pairings.explaining_covariates():
         for start in range(0, len(pairings.table), _ROWS_AT_ONCE):
             eta, extras = fit.predictors(pairings.table.iloc[start : start + _ROWS_AT_ONCE], "average", seed)
-            means.append(fit.family.expected_scores(eta, extras).mean(axis=0))
+            means.append(fit.layout.family.expected_scores(eta, extras).mean(axis=0))
     return np.concatenate(means)
 
 

@@ -26,6 +26,8 @@ from bayesbt.competition.standings.rows import (
 from bayesbt.competition.standings.timing import timing_warning
 from bayesbt.competition.standings.unseen_teams import check_linked, check_unseen
 from bayesbt.data import DataSource, header_key, read_matches, read_table
+from bayesbt.data.fixtures import with_spellings
+from bayesbt.data.names import TeamNames
 from bayesbt.data.sources import TEAM_HEADERS
 from bayesbt.errors import InputError, listing
 
@@ -68,7 +70,12 @@ def read_inputs(
     is for a fit that the caller didn't make from the same results.
     """
     tournament = load_tournament(source)
-    given = [None if table is None else read_matches(table) for table in (played, fixtures)]
+    fitted = fit.layout.team_names if fit else TeamNames(())
+    given = [
+        None if table is None else with_spellings(read_matches(table), fitted) for table in (played, fixtures)
+    ]
+    if given[0] is not None and given[1] is not None:
+        given[1] = with_spellings(given[1], TeamNames(teams_in(given[0])))
     matches, coming = (None if table is None else rows_within(table, tournament) for table in given)
     if coming is not None:
         matches = with_fixtures(matches, coming)
@@ -89,17 +96,18 @@ def read_inputs(
     if is_one_league and not tournament.entrants:
         tournament = load_tournament(tournament, teams=league_teams(tournament, matches, fit))
 
-    if teams is None and fit and fit.spec.covariates:
+    if teams is None and fit and fit.layout.spec.covariates:
         teams = fit.layout.meaning.side_frame()
     side_table = None if teams is None else _read_side_table(teams, tournament)
-    fitted = set(fit.teams) if fit else set()
     listed = set() if side_table is None else set(side_table["team"])
-    competition = Competition(tournament, preferred=(fitted, listed, teams_in(matches)))
+    competition = Competition(tournament, preferred=(fitted, TeamNames(listed), TeamNames(teams_in(matches))))
     if side_table is not None:
-        side_table = side_table.assign(team=side_table["team"].replace(competition.spelling))
-    so_far = read_played(competition, matches, fit.family.categories if fit else None, knockout_fixtures)
+        side_table = side_table.assign(team=[competition.find(name) or name for name in side_table["team"]])
+    so_far = read_played(
+        competition, matches, fit.layout.family.categories if fit else None, knockout_fixtures
+    )
     if fit:
-        check_unseen(competition, sorted(fitted), listed, teams_in(matches))
+        check_unseen(competition, fit.teams, listed, teams_in(matches))
         check_linked(competition, fit, has_matches=matches is not None)
     return Inputs(competition, so_far, matches, side_table, warning)
 

@@ -15,7 +15,7 @@ from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.formats.participants import BYE, NOBODY, SPARE
 from bayesbt.competition.formats.rounds import Round
 from bayesbt.competition.formats.tournament import THIRD_PLACE
-from bayesbt.competition.standings.tiebreaks import UNPLAYED
+from bayesbt.data.league_table import UNPLAYED
 from bayesbt.errors import InputError
 
 # The (runs, ties) winners of a round between these first and second sides, or NOBODY where unknown.

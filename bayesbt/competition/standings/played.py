@@ -14,7 +14,8 @@ from bayesbt.competition.standings.knockout import KnockoutResults, too_often
 from bayesbt.competition.standings.rows import numbered_rows
 from bayesbt.competition.standings.schedule import Schedule, make_schedule
 from bayesbt.competition.standings.tables import Tables, sections_at_split
-from bayesbt.competition.standings.tiebreaks import BY_DECIDER, POINTS, UNPLAYED
+from bayesbt.competition.standings.tiebreaks import BY_DECIDER
+from bayesbt.data.league_table import POINTS, UNPLAYED
 from bayesbt.errors import listing
 
 

@@ -16,15 +16,8 @@ from bayesbt.competition.standings.inputs import Inputs, Matches, read_inputs
 from bayesbt.competition.standings.knockout import Ties
 from bayesbt.competition.standings.played import apply_deciders, needs_decider
 from bayesbt.competition.standings.tables import Tables, rank_groups
-from bayesbt.competition.standings.tiebreaks import (
-    BY_DECIDER,
-    BY_ORDER,
-    BY_SPLIT,
-    LEVEL,
-    TOP,
-    TOTALS,
-    UNPLAYED,
-)
+from bayesbt.competition.standings.tiebreaks import BY_DECIDER, BY_ORDER, BY_SPLIT, LEVEL, TOP
+from bayesbt.data.league_table import TOTALS, UNPLAYED
 from bayesbt.display.tables import as_text
 from bayesbt.errors import listing
 

@@ -6,8 +6,8 @@ import pandas as pd
 from bayesbt._runtime.progress import log
 from bayesbt.competition.formats.participants import NOBODY, Participants
 from bayesbt.competition.formats.tournament import Tournament
-from bayesbt.competition.standings.tiebreaks import UNPLAYED
 from bayesbt.data import Meaning, header_key, is_played
+from bayesbt.data.league_table import UNPLAYED
 from bayesbt.errors import InputError, listing
 from bayesbt.families import Ordinal
 
@@ -170,7 +170,8 @@ def numbered_rows(roster: Participants, matches: pd.DataFrame | None, categories
 
 def _rows_of_entrants(roster: Participants, matches: pd.DataFrame) -> pd.DataFrame:
     """Without the matches of other teams, and the fixtures whose sides are yet to be decided."""
-    played, entrants = np.asarray(is_played(matches)), matches[SIDES].isin(list(roster.number)).to_numpy()
+    played = np.asarray(is_played(matches))
+    entrants = matches[SIDES].isin(list(filter(roster.find, teams_in(matches)))).to_numpy()
     if (foreign := played & ~entrants.any(axis=1)).any():
         others = listing(f"{home} v {away}" for home, away in matches.loc[foreign, SIDES].to_numpy())
         if foreign.sum() == played.sum():

@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayesbt import limits
 from bayesbt.competition.formats.competition import Competition
-from bayesbt.competition.standings.tiebreaks import UNPLAYED
+from bayesbt.data.league_table import UNPLAYED
 from bayesbt.errors import listing
 
 

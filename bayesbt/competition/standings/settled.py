@@ -15,7 +15,7 @@ from bayesbt.competition.standings.draws import known_ties
 from bayesbt.competition.standings.knockout import walk_bracket
 from bayesbt.competition.standings.played import Played, apply_deciders
 from bayesbt.competition.standings.tables import Tables, rank_groups, sections_at_split
-from bayesbt.competition.standings.tiebreaks import POINTS
+from bayesbt.data.league_table import POINTS
 
 
 def settled_stages(competition: Competition, played: Played) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.formats.participants import SPARE
 from bayesbt.competition.standings.schedule import Schedule
-from bayesbt.competition.standings.tiebreaks import POINTS, UNPLAYED, rank, rule_codes, tally
+from bayesbt.competition.standings.tiebreaks import rank, rule_codes
+from bayesbt.data.league_table import POINTS, UNPLAYED, tally
 
 # Lots decide only between teams of equal merit.
 _SIZE_OF_LOTS = 1e-9
@@ -19,7 +20,7 @@ class Tables:
     """Each array has a row for each run.
 
     Attributes:
-        totals: By team, the `tiebreaks.TOTALS`, after deductions.
+        totals: By team, the `league_table.TOTALS`, after deductions.
         order: The team in each position, with the groups laid end to end.
         reason: By position, what puts the team below the one above.
         best_order: The teams that compete for the `best` slots, best first.

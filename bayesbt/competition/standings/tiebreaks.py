@@ -10,65 +10,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from bayesbt._runtime.compiling import entry, inlined, inner
+from bayesbt.data.league_table import TOTAL_COUNT, TOTALS, UNPLAYED, credit
 
-TOTALS = (
-    *("points", "goal_difference", "goals", "wins", "away_goals", "away_wins", "draws", "played"),
-    *("opponents_points", "opponents_goal_difference", "opponents_goals"),
-)
-POINTS, GOAL_DIFFERENCE, GOALS, WINS, AWAY_GOALS, AWAY_WINS, DRAWS, PLAYED, OPPONENTS_POINTS = range(9)
-UNPLAYED = -1
 # What put a team below the one above it, if not one of the rules, which count from 0.
 LEVEL, BY_ORDER, TOP, BY_SPLIT, BY_DECIDER = -1, -2, -3, -4, -5
 
 _HEAD_TO_HEAD = len(TOTALS)
 _AGAIN = 2 * len(TOTALS)
-_TOTAL_COUNT = len(TOTALS)
 
 
 def rule_codes(rules: Sequence[str]) -> np.ndarray:
     """Each rule's index in TOTALS, plus the number of totals if it counts only matches among level teams."""
     names = [*TOTALS, *(f"head_to_head_{total}" for total in TOTALS), "head_to_head_again"]
     return np.array([names.index(rule) for rule in rules], np.int64)
-
-
-@inlined
-def _credit(
-    totals: np.ndarray, home: int, away: int, home_goals: int, away_goals: int, points: np.ndarray
-) -> None:
-    """Add one match to a table. `points` are those for a win, a draw and a loss."""
-    home_won, drew, away_won = home_goals > away_goals, home_goals == away_goals, home_goals < away_goals
-    totals[home, POINTS] += points[drew + 2 * away_won]
-    totals[away, POINTS] += points[drew + 2 * home_won]
-    totals[home, GOAL_DIFFERENCE] += home_goals - away_goals
-    totals[away, GOAL_DIFFERENCE] += away_goals - home_goals
-    totals[home, GOALS] += home_goals
-    totals[away, GOALS] += away_goals
-    totals[home, WINS] += home_won
-    totals[away, WINS] += away_won
-    totals[away, AWAY_GOALS] += away_goals
-    totals[away, AWAY_WINS] += away_won
-    totals[home, DRAWS] += drew
-    totals[away, DRAWS] += drew
-    totals[home, PLAYED] += 1
-    totals[away, PLAYED] += 1
-
-
-@entry
-def tally(
-    goals: np.ndarray, home: np.ndarray, away: np.ndarray, points: np.ndarray, teams: int, opponents: bool
-) -> np.ndarray:
-    """(runs, teams, TOTALS) from goals of shape (runs, matches, 2). The `opponents`' totals are optional."""
-    totals = np.zeros((len(goals), teams, _TOTAL_COUNT), np.int64)
-    for run in range(len(goals)):
-        table = totals[run]
-        for match in range(len(home)):
-            if goals[run, match, 0] != UNPLAYED:
-                _credit(table, home[match], away[match], goals[run, match, 0], goals[run, match, 1], points)
-        for match in range(len(home) if opponents else 0):
-            for total in (POINTS, GOAL_DIFFERENCE, GOALS):
-                table[home[match], OPPONENTS_POINTS + total] += table[away[match], total]
-                table[away[match], OPPONENTS_POINTS + total] += table[home[match], total]
-    return totals
 
 
 @inlined
@@ -124,7 +78,7 @@ def rank(
     runs, teams = lots.shape
     orders, reasons = np.empty((runs, teams), np.int64), np.empty((runs, teams), np.int64)
     level_run = np.empty(teams, np.int64)  # by team, the first place of its run of level teams
-    mini_table, key = np.empty((teams, _TOTAL_COUNT), np.int64), np.empty(teams)
+    mini_table, key = np.empty((teams, TOTAL_COUNT), np.int64), np.empty(teams)
     for run in range(runs):
         order, reason = orders[run], reasons[run]
         for group in range(len(group_starts) - 1):
@@ -149,7 +103,7 @@ def rank(
                     for match in range(match_starts[group], match_starts[group + 1]):
                         home_goals, away_goals = goals[run, match, 0], goals[run, match, 1]
                         if level_run[home[match]] == level_run[away[match]] and home_goals != UNPLAYED:
-                            _credit(mini_table, home[match], away[match], home_goals, away_goals, points)
+                            credit(mini_table, home[match], away[match], home_goals, away_goals, points, 1)
                 for team in range(start, stop):
                     is_overall = rule < _HEAD_TO_HEAD
                     key[team] = (

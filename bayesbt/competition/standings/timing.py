@@ -21,7 +21,8 @@ def timing_warning(tournament: Tournament, matches: pd.DataFrame | None, fit: Fi
     if fit.last_date is None:
         return None
     # Later matches of other teams, as in another league, tell nothing.
-    of_entrants = fit.last_played[fit.last_played.index.isin([*tournament.entrants, *teams_in(matches)])]
+    entrants = map(fit.layout.team_names.spelt, [*tournament.entrants, *teams_in(matches)])
+    of_entrants = fit.last_played[fit.last_played.index.isin(list(entrants))]
     last_fitted = of_entrants.max() if len(of_entrants) else fit.last_date
     last_result = pd.NaT if matches is None else days(matches)[is_played(matches)].max()
     if pd.notna(last_result):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from bayesbt._runtime.progress import log
 from bayesbt.competition.formats.competition import Competition
+from bayesbt.data.names import lookalike_keys
 from bayesbt.errors import listing
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _PROBABLY_THE_SAME = 0.8
 
 
 def check_unseen(
-    competition: Competition, fitted: Collection[str], listed: Collection[str], playing: Collection[str]
+    competition: Competition, fitted: Sequence[str], listed: Collection[str], playing: Collection[str]
 ) -> None:
     """Let a team that the fit lacks through only if something vouches for its name, and say so.
 
@@ -30,19 +30,19 @@ def check_unseen(
         raise competition.error(
             f"the fit knows none of its teams ({listing(unseen, 4)}), only {listing(fitted, 4)}."
         )
-    declared = {competition.spelling.get(name) for name in competition.tournament.newcomers}
-    in_table = {competition.spelling.get(name, name) for name in listed}
-    vouched = in_table | {competition.spelling.get(name) for name in playing}
-    known = {_plain(name): name for name in fitted}
-    for team in unseen:
-        if twin := known.get(_plain(team)):
+    declared = {competition.find(name) for name in competition.tournament.newcomers}
+    in_table = {competition.find(name) or name for name in listed}
+    vouched = in_table | {competition.find(name) for name in playing}
+    known = dict(zip(lookalike_keys(fitted), fitted, strict=True))
+    for team, key in zip(unseen, lookalike_keys(unseen), strict=True):
+        if twin := known.get(key):
             raise competition.error(
                 f"the fit spells {team!r} as {twin!r}. Use that, or list both in `spellings`."
             )
-        near = {known[name] for name in get_close_matches(_plain(team), known, cutoff=_PROBABLY_THE_SAME)}
+        near = {known[name] for name in get_close_matches(key, known, cutoff=_PROBABLY_THE_SAME)}
         if team in declared or (team in vouched and not near) or in_table >= {team, *near}:
             continue
-        guesses = [repr(known[name]) for name in get_close_matches(_plain(team), known)]
+        guesses = [repr(known[name]) for name in get_close_matches(key, known)]
         hint = f" Did you mean {' or '.join(guesses)}?" if guesses else ""
         raise competition.error(
             f"the fit doesn't know the team {team!r}.{hint} If it is new, name it in `newcomers`."
@@ -59,7 +59,7 @@ def check_linked(competition: Competition, fit: Fit, has_matches: bool) -> None:
     Teams whose given matches put them in one league are of one population, so random effects do compare them.
     That is needed when two promoted teams have so far met only each other.
     """
-    if fit.method != "map" or not fit.layout.team_blocks:
+    if fit.recipe.method != "map" or not fit.layout.team_blocks:
         return
     is_one_league = has_matches and len(competition.group_names) == 1
     if is_one_league and all(block.term.penalty == "random" for block in fit.layout.team_blocks):
@@ -74,11 +74,3 @@ def check_linked(competition: Competition, fit: Fit, has_matches: bool) -> None:
                     f"no chain of fitted matches links {other!r} and {team!r}, so the mode can't compare "
                     "them. Sample the posterior, or fit matches that link them."
                 )
-
-
-def _plain(name: str) -> str:
-    """Without case, accents, spaces and punctuation."""
-    return (
-        "".join(letter for letter in unicodedata.normalize("NFKD", name).casefold() if letter.isalnum())
-        or name
-    )

@@ -49,6 +49,7 @@ def _squads(players: pd.DataFrame, opening_day: str) -> pd.DataFrame:
     born = pd.to_datetime(players["date_of_birth_age"].str[1:11])
     clubs = players.groupby("squad")["club"].value_counts().groupby("squad")
     abroad = players["club_country_harm"].notna() & (players["club_country_harm"] != players["nat_team"])
+    # Ages are in Julian years, which is part of the data set's definition.
     return pd.DataFrame(
         {
             "age": ((pd.Timestamp(opening_day) - born).dt.days / 365.25).groupby(players["squad"]).mean(),

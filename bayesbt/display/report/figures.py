@@ -79,7 +79,7 @@ def of_strengths(analysis: Analysis, table: pd.DataFrame | None) -> Iterator[Pic
             caption = f"The chance of each rank in {block.name}. A long pale row is an uncertain rank."
             yield Picture(caption, partial(plots.ranks, analysis.posterior, block.name), folded=True)
     contests = analysis.fit.contests
-    if analysis.fit.family.has_own_scores and table is not None and contests is not None:
+    if analysis.fit.layout.family.has_own_scores and table is not None and contests is not None:
         last = contests.row[np.lexsort([contests.row, contests.dated])[-1]]
         if last < len(table):
             caption = "Exact scores if the last match in the data were played again. Draws are framed."
@@ -111,7 +111,11 @@ def of_effects(analysis: Analysis, table: pd.DataFrame | None) -> Iterator[Pictu
                 yield _ties(analysis, block.name)
     first = analysis.fits[0]
     # A star shows exp(effect), which means nothing where effects add up, as points do.
-    if first.contests is not None and len(fit.teams) >= _FEWEST_SPOKES and fit.family.wording.multiplies:
+    if (
+        first.contests is not None
+        and len(fit.teams) >= _FEWEST_SPOKES
+        and fit.layout.family.wording.multiplies
+    ):
         for block in star_terms(first.layout):
             if block.by_team and np.abs(contributions(first, first.contests, block)).max() > _LEAST_STAR:
                 caption = (
@@ -126,8 +130,12 @@ def of_path(analysis: Analysis) -> Iterator[Picture]:
     mode = analysis.mode
     if mode is None or len(set(mode.path.lams)) < 2 or not any(b.term.sparse for b in mode.layout.blocks):
         return
-    how = "by hand" if len(mode.options.lam) == 1 else f"by {_CHOOSERS[mode.options.select]}"
-    if len(mode.options.lam) != 1 and mode.path.validation and mode.options.select in ("cv", "loo"):
+    how = "by hand" if len(mode.recipe.options.lam) == 1 else f"by {_CHOOSERS[mode.recipe.options.select]}"
+    if (
+        len(mode.recipe.options.lam) != 1
+        and mode.path.validation
+        and mode.recipe.options.select in ("cv", "loo")
+    ):
         best_lam = mode.path.lams[mode.path.validation["cv"].argmin()]
         if mode.lam > best_lam:
             how += ", as the largest that is not clearly worse than the best"

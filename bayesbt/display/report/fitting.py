@@ -16,12 +16,12 @@ from bayesbt.evaluation import Comparison, compare
 from bayesbt.evaluation.entrants import blamed_on, enter, free_name, usable_contests
 from bayesbt.evaluation.schemes import choose_scheme
 from bayesbt.model import Model, load_model
-from bayesbt.penalized import Mode
+from bayesbt.penalized.mode import Mode
 from bayesbt.results.fit import Fit
 from bayesbt.solver.judges import clustered_by
 
 if TYPE_CHECKING:
-    from bayesbt.bayes import Posterior
+    from bayesbt.bayes.posterior import Posterior
 
 # Leave-one-out is chosen for a posterior while it needs no more exact refits than ten folds would.
 _MOST_REFITS = 10
@@ -107,11 +107,11 @@ def _check(given: list[Any], data: Inspection | None, settings: Settings) -> Non
 def _place(fit: Fit, name: object, analyses: list[Analysis]) -> None:
     """Pair a ready fit with the other engine's fit of the same model, or else start an analysis."""
     for analysis in analyses if name is None else ():
-        same = analysis.fit.spec == fit.spec and analysis.fit.teams == fit.teams
-        if same and all(other.method != fit.method for other in analysis.fits):
+        same = analysis.fit.layout.spec == fit.layout.spec and analysis.fit.teams == fit.teams
+        if same and all(other.recipe.method != fit.recipe.method for other in analysis.fits):
             break
     else:
-        analysis = Analysis(free_name(name or fit.spec.name, (other.name for other in analyses)))
+        analysis = Analysis(free_name(name or fit.layout.spec.name, (other.name for other in analyses)))
         analyses.append(analysis)
     if isinstance(fit, Mode):
         analysis.mode = fit
@@ -127,7 +127,7 @@ def _score(
     for analysis in analyses:
         for fit in reversed(analysis.fits):
             if scheme := settings.scheme or _scheme(fit, analysis):
-                batches.setdefault((fit.method, scheme), {})[analysis.name] = fit
+                batches.setdefault((fit.recipe.method, scheme), {})[analysis.name] = fit
     log.info("Scoring on held-out %s.", analyses[0].nouns.matches)
     comparisons, unscored = [], []
     for (_, scheme), fits in batches.items():
@@ -142,11 +142,11 @@ def _score(
 
 def _scheme(fit: Fit, analysis: Analysis) -> str | None:
     """The finest scheme that costs about ten fits, or a walk where time matters."""
-    if fit.spec.needs_dates and fit.spec.timing == "pre-match":
+    if fit.layout.spec.needs_dates and fit.layout.spec.timing == "pre-match":
         # Sampling again for every week takes long, so the mode stands in for the posterior.
         return "walk-forward" if fit is analysis.fits[0] else None
     posterior = analysis.posterior
-    if fit is not posterior or posterior is None or fit.spec.has_history:
+    if fit is not posterior or posterior is None or fit.layout.spec.has_history:
         return "k-fold"
     refits_all = posterior.recipe.keeps_adaptive_weights(fit.layout)
     return "k-fold" if refits_all or posterior.diagnostics.high_pareto_k > _MOST_REFITS else "loo"

@@ -2,20 +2,21 @@
 
 import hashlib
 import platform
-from dataclasses import fields
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 import pandas as pd
 
+from bayesbt.bayes import sampling
 from bayesbt.display.report.study import Analysis, Study
 from bayesbt.evaluation.entrants import ReadsMoreColumns
-from bayesbt.penalized import Mode
+from bayesbt.penalized import fitting
+from bayesbt.penalized.mode import Mode
 from bayesbt.results.fit import Fit
 
 if TYPE_CHECKING:
-    from bayesbt.bayes import Posterior
+    from bayesbt.bayes.posterior import Posterior
 
 _LIBRARIES = ("bayesbt", "numpy", "scipy", "pandas", "numba", "pytensor", "nutpie", "arviz-stats")
 
@@ -40,28 +41,30 @@ def _method_call(fit: Fit) -> str:
     if not isinstance(fit, Mode):
         backend = ', backend="pymc"' if cast("Posterior", fit).diagnostics.sampler == "pymc" else ""
         return f"sample(matches, {_options(fit)}{backend})"
-    return f"forward(matches, alpha={fit.alpha})" if fit.alpha else f"fit(matches, {_options(fit)})"
+    return (
+        f"forward(matches, alpha={fit.recipe.alpha})"
+        if fit.recipe.alpha
+        else f"fit(matches, {_options(fit)})"
+    )
 
 
 def _options(fit: Fit) -> str:
     """The seed, and the options that are not the defaults."""
-    recipe: Any = fit.recipe
-    given = {field.name: (getattr(recipe, field.name), field.default) for field in fields(recipe)}
     if isinstance(fit, Mode):
-        given["refit"] = fit.refitted, False
-        given |= {
-            f.name: (getattr(fit.options, f.name), f.default) for f in msgspec.structs.fields(fit.options)
-        }
+        options, defaults = fit.recipe.options, fitting.DEFAULTS
+        given = {"refit": fit.recipe.refitted, **msgspec.structs.asdict(options), "lam": options.lam or None}
+    else:
+        given, defaults = vars(fit.recipe), sampling.DEFAULTS
     return ", ".join(
         f"{name}={value!r}"
-        for name, (value, usual) in given.items()
-        if name == "seed" or (value != usual and name not in ("spec", "options", "refitted", "jobs"))
+        for name, value in given.items()
+        if name == "seed" or (value != defaults.get(name, value) and name != "jobs")
     )
 
 
 def model_file(analysis: Analysis) -> str:
     """The model as TOML."""
-    return msgspec.toml.encode(analysis.fit.spec).decode().strip()
+    return msgspec.toml.encode(analysis.fit.layout.spec).decode().strip()
 
 
 def facts(study: Study) -> dict[str, str]:

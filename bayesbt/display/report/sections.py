@@ -121,7 +121,7 @@ def _estimates(analysis: Analysis) -> Iterator[Table]:
     start = " at the start of its walk" if walks else ""
     table = tables.worded(table, analysis)
     unit = unit_of(analysis.layout)
-    if analysis.fit.spec.covariates:
+    if analysis.fit.layout.spec.covariates:
         unit += ", with covariates per sd"
     ends = f" Lower and upper bound a {INTERVAL:.0%} interval." if "lower" in table else ""
     scales = " A scale is the learnt 1/λ of a prior." if table["term"].str.endswith("_scale").any() else ""
@@ -144,8 +144,8 @@ def _highest_first(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _described(analysis: Analysis) -> str:
-    defence = " A higher defence concedes less." if analysis.fit.spec.defence else ""
-    return analysis.fit.family.description + defence
+    defence = " A higher defence concedes less." if analysis.fit.layout.spec.defence else ""
+    return analysis.fit.layout.family.description + defence
 
 
 def _scores(study: Study) -> Section:

@@ -11,13 +11,13 @@ from bayesbt.display.report.paths import shown_paths
 from bayesbt.errors import InputError, unknown
 from bayesbt.evaluation import Comparison
 from bayesbt.evaluation.schemes import SCHEMES
-from bayesbt.penalized import Mode
+from bayesbt.penalized.mode import Mode
 from bayesbt.plots.terms import Nouns
 from bayesbt.results.fit import Fit
 from bayesbt.results.ranking import Ranking
 
 if TYPE_CHECKING:
-    from bayesbt.bayes import Posterior
+    from bayesbt.bayes.posterior import Posterior
 
 METHODS = ("map", "bayes")
 _MOST_DATA_NOTES = 6

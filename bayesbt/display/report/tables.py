@@ -72,6 +72,7 @@ def estimates(analysis: Analysis) -> pd.DataFrame:
     """`term`, `label`, the `mode`, and the posterior's `mean`, `sd`, `lower` and `upper`."""
     keys, mode = ["term", "label"], analysis.mode
     table = analysis.fit.summary()
+    table = table.drop(columns="estimate") if analysis.posterior else table.dropna(axis=1, how="all")
     if mode and analysis.posterior:
         values = dict(zip(mode.layout.names(), mode.values.draws[0], strict=True))
         values |= {(f"{term}_sd", ""): sd for term, sd in mode.sds.items()}
@@ -91,7 +92,7 @@ def clusters(analysis: Analysis) -> pd.DataFrame:
         found = analysis.clusters.get(block.name)
         if found:
             parts.append(found.summary().assign(term=block.name, by="posterior"))
-        if mode and mode.penalised and block.term.sparse and not block.walk:
+        if mode and mode._is_shrunk and block.term.sparse and not block.walk:
             exact = mode.clusters(block.name)
             table = found.support(exact.partition) if found else exact.summary().assign(teams=exact.partition)
             parts.append(table.assign(term=block.name, by="lasso", mode=exact.values))

@@ -9,8 +9,8 @@ from bayesbt.bayes.tiers.clusters import BALL
 from bayesbt.display.report.findings.effects import is_clear
 from bayesbt.display.report.study import Analysis
 from bayesbt.display.wording import chance, counted, number, series
-from bayesbt.penalized import Mode
 from bayesbt.penalized.clusters import cluster_numbers
+from bayesbt.penalized.mode import Mode
 from bayesbt.plots.terms import STRENGTHS, aligned, effect_table, estimates, name_of
 from bayesbt.results.fit import Fit
 from bayesbt.results.intervals import INTERVAL
@@ -26,7 +26,7 @@ def findings(analysis: Analysis) -> Iterator[tuple[str, str]]:
         return
     sentences: list[str] = []
     other = []
-    for block in mode.layout.team_blocks if mode.penalised else ():
+    for block in mode.layout.team_blocks if mode._is_shrunk else ():
         if block.term.fused and (clusters := analysis.clusters.get(block.name)):
             count = len(mode.clusters(block.name).partition)
             if block.kind in STRENGTHS:
@@ -75,7 +75,7 @@ def _selection(mode: Mode, posterior: Fit) -> Iterator[str]:
     sparse = [block.name for block in mode.layout.blocks if block.term.lasso and block.kind == "covariate"]
     table = effect_table(posterior)
     clear = is_clear(table).groupby(table["term"]).any()
-    terms = [term for term in sparse if term in clear] if mode.penalised else []
+    terms = [term for term in sparse if term in clear] if mode._is_shrunk else []
     kept = {term: mode.values[term].any() for term in terms}
     if dropped := [term for term in terms if clear[term] and not kept[term]]:
         yield f"The lasso drops {series(dropped)}, where the posterior sees a clear effect."

@@ -44,7 +44,7 @@ def headline(analysis: Analysis) -> str:
     if covariates["lower"].isna().any():
         kept = covariates.loc[covariates["value"] != 0, "name"]
         return f"The fit keeps {series(kept, _MOST_IN_HEADLINE) or 'no covariate'}."
-    clear, wording = covariates[is_clear(covariates)], analysis.fit.family.wording
+    clear, wording = covariates[is_clear(covariates)], analysis.fit.layout.family.wording
     sentences = []
     for direction, rows in ((wording.higher, clear["value"] > 0), (wording.lower, clear["value"] < 0)):
         if names := [_with_more(row) for row in clear[rows].to_dict("records")]:
@@ -58,13 +58,13 @@ def _with_more(row: dict[Any, Any]) -> str:
 
 def _home(analysis: Analysis, row: dict[Any, Any]) -> str:
     cause = "Playing at home" if analysis.layout.side_names[0] == "home" else "Being listed first"
-    wording, values = analysis.fit.family.wording, np.array([row["value"], row["lower"], row["upper"]])
+    wording, values = analysis.fit.layout.family.wording, np.array([row["value"], row["lower"], row["upper"]])
     value, lower, upper = np.exp(values) if wording.multiplies else values
     size = with_interval(value, lower, upper, INTERVAL)
     verb = "multiplies" if wording.multiplies else "changes"
     effect = f"{verb} {wording.acts_on} by {size}"
     average = f", on average over the {analysis.nouns.teams}" if row["by_team"] else ""
-    if analysis.fit.spec.ratings:
+    if analysis.fit.layout.spec.ratings:
         return f"The ratings allow for {cause.lower()}. Beyond that, it {effect}{average}."
     caveat = " The data don't rule out that it has no effect." if row["lower"] <= 0 <= row["upper"] else ""
     return f"{cause} {effect}{average}.{caveat}"
@@ -73,7 +73,7 @@ def _home(analysis: Analysis, row: dict[Any, Any]) -> str:
 def _covariates(analysis: Analysis, table: pd.DataFrame) -> Iterator[str]:
     has_intervals = bool(table["lower"].notna().all())
     found = table["clear"] if has_intervals else table["value"] != 0
-    up, down = analysis.fit.family.wording.higher, analysis.fit.family.wording.lower
+    up, down = analysis.fit.layout.family.wording.higher, analysis.fit.layout.family.wording.lower
     for direction, rows in ((up, table["value"] > 0), (down, table["value"] < 0)):
         if effects := [_effect(row) for row in table[found & rows].to_dict("records")]:
             yield f"{direction} go with {series(effects)}."
@@ -101,7 +101,7 @@ def _key(analysis: Analysis, table: pd.DataFrame) -> str:
     curves = [block.scaling.covariate for block in analysis.layout.blocks if block.is_curve and block.scaling]
     if curves:
         text += f". For {series(curves)} they are only the straight part of a curve"
-    if analysis.fit.spec.timing == "post-match":
+    if analysis.fit.layout.spec.timing == "post-match":
         text += ". What is known only afterwards may be a consequence, not a cause"
     return f"{text}."
 

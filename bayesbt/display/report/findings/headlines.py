@@ -9,7 +9,7 @@ from bayesbt.display.report.study import Analysis, Study
 def headlines(study: Study) -> Iterator[tuple[str, str]]:
     """The leader, the tiers, the effects and the scores. Each is of the first model that has it."""
     # Covariates are more of a finding than the home term that almost every model has.
-    covariates_first = sorted(study.analyses, key=lambda analysis: not analysis.fit.spec.covariates)
+    covariates_first = sorted(study.analyses, key=lambda analysis: not analysis.fit.layout.spec.covariates)
     for topic, headline, analyses in (
         ("Strongest", _leader, study.analyses),
         ("Tiers", _tiers, study.analyses),
