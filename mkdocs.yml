@@ -1,12 +1,9 @@
+# Zensical's settings. docs/build.py executes the notebooks into docs_dir, and then runs it.
 site_name: bayesbt
 site_description: Rank, cluster and forecast from paired contests.
 use_directory_urls: false # the built pages also open from disk
-exclude_docs: |
-  *.py
-  __pycache__/
-hooks: [docs/hooks.py]
+docs_dir: build/docs
 extra_css: [manual.css]
-watch: [bayesbt]
 
 nav:
   - Overview: index.md
@@ -56,7 +53,7 @@ nav:
       - architecture.md
 
 theme:
-  name: material
+  variant: classic
   font: false
   palette:
     primary: blue grey
@@ -67,12 +64,6 @@ theme:
     - navigation.sections
     - search.highlight
     - toc.integrate
-
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 markdown_extensions:
   - admonition

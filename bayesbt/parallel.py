@@ -1,7 +1,6 @@
 """The one path for many refits: in this process, on threads, in joblib's workers or on a Dask cluster."""
 
 import atexit
-import os
 import pickle
 import sys
 import threading
@@ -77,7 +76,11 @@ def available_cores(jobs: int | None = None) -> int:
         raise InputError(f"jobs must be a whole number from 1, not {jobs!r}. Leave it out to use every core.")
     if share := _allowance.get():
         return min(jobs or share, share)
-    return jobs or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    if jobs:
+        return jobs
+    from joblib import cpu_count  # It knows a container's quota.
+
+    return cpu_count()
 
 
 def stop_if_job_ended() -> None:

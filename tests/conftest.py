@@ -4,6 +4,21 @@ from pathlib import Path
 
 import pytest
 
+# Each core has a worker, so threads of BLAS's own would only spin against each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def r_package():
+    """Requires an R package, whose results are an oracle. CI must have it; elsewhere the test skips."""
+    import r_peers
+
+    def require(name):
+        if not r_peers.installed(name):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"R's {name} is not installed")
+
+    return require
+
 
 @pytest.fixture(scope="session")
 def raw_dir():

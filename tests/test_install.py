@@ -150,7 +150,13 @@ def install(installs, request):
 def test_the_package_holds_its_code_templates_models_and_tournaments(install, source):
     models = {f"models/{name}": content for name, content in files_in(source / "models").items()}
     assert install.files == files_in(source / "bayesbt") | models
-    assert {"report/page.html", "report/page.css", "models/tournaments/euro-2024.toml"} <= set(install.files)
+    data_files = {
+        "py.typed",
+        "__init__.pyi",
+        "display/templates/report.html",
+        "models/tournaments/euro-2024.toml",
+    }
+    assert data_files <= set(install.files)
     assert install.loaded == len(list((source / "models").rglob("[!_]*.toml")))
 
 

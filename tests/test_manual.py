@@ -1,6 +1,7 @@
 """The manual keeps in step with the code, and its notebooks run without the real data."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -30,11 +31,15 @@ def test_the_api_page_has_every_public_name():
     assert not set(bt.__all__) - set(entries)
 
 
+def test_the_navigation_has_every_page():
+    listed = re.findall(r"[\w/-]+\.md$", (DOCS.parent / "mkdocs.yml").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md"))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda notebook: notebook.stem)
 def test_a_notebook_falls_back_on_the_simulated_league(notebook, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(DOCS)
-    from hooks import executed_page
+    executed_page = runpy.run_path(str(DOCS / "build.py"))["executed_page"]
 
     monkeypatch.setenv("BAYESBT_DATA", str(tmp_path))
     text = notebook.read_text("utf-8").replace("```python\n", f"```python\n{NO_DOWNLOADS}", 1)

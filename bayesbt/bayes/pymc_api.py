@@ -28,7 +28,7 @@ def to_pymc(
     """The posterior as a plain PyMC model, whose data are `pm.Data`. `from_pymc` is the way back.
 
     Args:
-        spec: The model. As a method of `Model`, this takes none.
+        spec: The model whose method this is.
         matches: A table, a file or a data set's name.
         lam: As for `sample`.
         predictor: A function that is called within the model, with the linear predictor and a

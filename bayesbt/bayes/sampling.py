@@ -43,7 +43,7 @@ def sample(
     with smaller steps or more draws. If the last fails too, a warning says so and `converged` is false.
 
     Args:
-        spec: The model. As a method of `Model`, this takes none.
+        spec: The model whose method this is.
         matches: A table, a file or a data set's name.
         lam: Fixes λ, and keeps the model's adaptive weights. By default the scales 1/λ are learnt.
         draws: Kept draws in each chain. By default 1,000, and more if the chains need them.
@@ -104,7 +104,7 @@ def sample_prior(spec: ModelSpec, matches: Any, **options: Any) -> DataTree:
     """Draw from the prior, and predict the matches from those draws, before any fit.
 
     Args:
-        spec: The model. As a method of `Model`, this takes none.
+        spec: The model whose method this is.
         matches: A table, a file or a data set's name.
         **options: Those of `sample`.
 

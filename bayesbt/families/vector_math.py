@@ -1,7 +1,8 @@
 """exp, log and their relatives as plain arithmetic, so that a loop over them uses vector instructions.
 
 The C library's versions are calls, which take one number at a time. These reduce the argument by a power of
-two and sum a Taylor series (Cody and Waite, 1980). They are within a few units of the last place.
+two and sum a Taylor series (Cody and Waite, 1980). They are within a few units of the last place,
+and docs/figures.md has what they gain.
 """
 
 import math

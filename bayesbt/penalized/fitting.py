@@ -41,7 +41,7 @@ def fit(
     """Find the exact mode at each λ of a path, and choose one.
 
     Args:
-        spec: The model. As a method of `Model`, this takes none.
+        spec: The model whose method this is.
         matches: A table, a file or a data set's name.
         lam: One λ or several, from 0. By default `path_length` of them, down from the smallest at which
             all penalised parts vanish.
@@ -91,7 +91,7 @@ def forward(
     """Select among the lasso and fused terms by forward deviance tests, and fit those without λ.
 
     Args:
-        spec: The model. As a method of `Model`, this takes none.
+        spec: The model whose method this is.
         matches: A table, a file or a data set's name.
         alpha: A term is added while its p-value is below this.
         cluster: As for `fit`. The tests allow for it too.

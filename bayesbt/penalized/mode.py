@@ -144,7 +144,7 @@ class Mode(Fit):
         Returns:
             `term`, `label`, `estimate`, `se`, `lower` and `upper`. The last three allow for judges. After
             a selection the interval is the debiased one of `ranking`, stretched to take in the estimate.
-            They are NaN where a saved fit lacks them, and past the sizes that the page on limits gives.
+            They are NaN where a saved fit lacks them, and in a very large model until `inference` is read.
 
         Examples:
             >>> import bayesbt as bt

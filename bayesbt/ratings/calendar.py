@@ -306,24 +306,9 @@ def inverse_order(order: np.ndarray) -> np.ndarray:
 
 
 def stable_order(values: np.ndarray) -> np.ndarray:
-    """The stable `argsort` of whole numbers. Counting is quickest, unless their range is wide."""
-    is_narrow = values.max() - values.min() < 4 * len(values)
-    return _order_by_counting(values) if is_narrow else np.argsort(values, kind="stable")
-
-
-@entry
-def _order_by_counting(values: np.ndarray) -> np.ndarray:
-    lowest = values.min()
-    place = np.zeros(values.max() - lowest + 2, np.int64)
-    for value in values:
-        place[value - lowest + 1] += 1
-    for position in range(1, len(place)):
-        place[position] += place[position - 1]
-    order = np.empty(len(values), np.int64)
-    for position, value in enumerate(values):
-        order[place[value - lowest]] = position
-        place[value - lowest] += 1
-    return order
+    """The stable `argsort` of whole numbers. NumPy sorts those of up to 16 bits in linear time."""
+    offsets = values - values.min()
+    return np.argsort(offsets.astype(np.min_scalar_type(offsets.max())), kind="stable")
 
 
 @entry

@@ -172,7 +172,7 @@ def test_with_lambda_fixed_the_density_is_minus_the_objective(league, adaptive):
     assert np.ptp(gaps) < 1e-8
 
 
-def test_a_large_fused_term_is_summed_by_sorting():
+def test_a_large_fused_term_has_its_penalty():
     z = np.random.default_rng(0).normal(size=(3, 300)).round(2)
     expected = 0.3 * np.abs(z[:, :, None] - z[:, None]).sum(axis=(1, 2)) / 2
     assert penalties_of(z, np.r_[0.3, 0, np.zeros(300)], False) == pytest.approx(expected)

@@ -8,9 +8,8 @@ from bayesbt.solver import problem
 
 
 @pytest.fixture(autouse=True)
-def needs_lme4():
-    if not r_peers.installed("lme4"):
-        pytest.skip("R has no lme4")
+def needs_lme4(r_package):
+    r_package("lme4")
 
 
 @pytest.mark.parametrize("most_for_dense", [400, 0])

@@ -50,9 +50,8 @@ def test_the_plain_sandwich(cluster):
     assert sandwich_of(mode, small_sample=False).covariance == pytest.approx(bread @ total @ bread, abs=1e-8)
 
 
-def test_the_plain_sandwich_agrees_with_r(tmp_path):
-    if not r_peers.installed("sandwich"):
-        pytest.skip("R has no sandwich")
+def test_the_plain_sandwich_agrees_with_r(tmp_path, r_package):
+    r_package("sandwich")
     (table := judged(0)).to_csv(tmp_path / "votes.csv", index=False)
     script = Path(r_peers.__file__).parent / "peers" / "sandwich.R"
     printed = subprocess.check_output(["Rscript", script, tmp_path / "votes.csv"], text=True)

@@ -19,8 +19,6 @@ from bayesbt._runtime.compiling import entry, inner
 # A half-normal parameter is a softplus of u that bends at this share of its sd. On a log scale its
 # posterior would end in a wall.
 KNEE = 0.25
-# From this many fused values on, sorting them beats comparing each pair.
-_SORT_FROM = 250
 
 
 class Space(NamedTuple):
@@ -60,7 +58,7 @@ class Space(NamedTuple):
 
 
 # The rows of the scratch space, each as long as the work vector.
-WORK, GRADIENT, _SCALED_PRECISION, _SD, _PENALTY_GRADIENT, _ORDER = range(SCRATCH_ROWS := 6)
+WORK, GRADIENT, _SCALED_PRECISION, _SD, _PENALTY_GRADIENT = range(SCRATCH_ROWS := 5)
 
 
 def work_size(space: Space) -> int:
@@ -167,7 +165,7 @@ def log_prior(space: Space, u: np.ndarray, scratch: np.ndarray, out: np.ndarray)
 def _penalty(z: np.ndarray, weights: np.ndarray, is_weighted: bool, scratch: np.ndarray) -> float:
     """J(z), with its gradient in `scratch`. `weights` is as in `Space`."""
     size, pair_factor, norm_factor = len(z), weights[0], weights[1]
-    gradient, order = scratch[_PENALTY_GRADIENT], scratch[_ORDER]
+    gradient = scratch[_PENALTY_GRADIENT]
     squares = 1e-300
     for r in range(size):
         squares += z[r] * z[r]
@@ -179,10 +177,6 @@ def _penalty(z: np.ndarray, weights: np.ndarray, is_weighted: bool, scratch: np.
             for s in range(size):
                 weighted_signs += pair_weights[s] * ((z[r] > z[s]) - (z[r] < z[s]))
             gradient[r] += pair_factor * weighted_signs
-    elif pair_factor and size >= _SORT_FROM:
-        _sort_positions(z, order)
-        for rank in range(size):
-            gradient[int(order[rank])] += pair_factor * (2 * rank - size + 1)
     elif pair_factor:
         for r in range(size):
             signs = 0
@@ -194,22 +188,6 @@ def _penalty(z: np.ndarray, weights: np.ndarray, is_weighted: bool, scratch: np.
     for r in range(size):
         total += gradient[r] * z[r]
     return total
-
-
-@inner
-def _sort_positions(z: np.ndarray, order: np.ndarray) -> None:
-    """Shell's sort. Numba's own `argsort` takes as long to compile as all the rest of this file."""
-    for r in range(len(z)):
-        order[r] = r
-    gap = len(z)
-    while gap > 1:
-        gap = gap // 3 + 1 if gap > 2 else 1
-        for r in range(gap, len(z)):
-            moving, at = order[r], r
-            while at >= gap and z[int(order[at - gap])] > z[int(moving)]:
-                order[at] = order[at - gap]
-                at -= gap
-            order[at] = moving
 
 
 @entry

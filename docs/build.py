@@ -1,51 +1,55 @@
-"""What MkDocs does beyond its settings: it runs each notebook, and puts the outputs into its page."""
+"""Build the manual into site/: execute the notebooks into a copy of docs/, then run Zensical on that.
 
+python docs/build.py [--serve]
+"""
+
+import argparse
 import base64
 import html
 import os
 import re
-from functools import cache
-from pathlib import PurePosixPath
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import jupytext
-from mkdocs.config.defaults import MkDocsConfig
-from mkdocs.exceptions import PluginError
-from mkdocs.structure.files import File, Files
+from joblib import cpu_count
 from nbclient import NotebookClient
-from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 from traitlets.config import Config
 
+DOCS = Path(__file__).resolve().parent
+# The `docs_dir` of mkdocs.yml.
+EXECUTED = DOCS.parent / "build" / "docs"
 _CELL_SECONDS = 900
 _PROGRESS = re.compile(r"^Compiling for this machine.*\n|\r[^\r\n]* left *|\r *", re.M)
 _PANDAS_STYLE = re.compile(r'<style scoped>.*?</style>| border="1" class="dataframe"', re.S)
 
 
-def on_startup(**_: object) -> None:
-    """Defining this keeps the module, and so its cache, through the rebuilds of `mkdocs serve`."""
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--serve", action="store_true", help="show the manual at a local address")
+    command = ["serve"] if parser.parse_args().serve else ["build", "--clean", "--strict"]
+    shutil.rmtree(EXECUTED, ignore_errors=True)
+    shutil.copytree(DOCS, EXECUTED, ignore=shutil.ignore_patterns("*.py", "__pycache__"))
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        list(pool.map(execute_in_place, sorted(EXECUTED.glob("notebooks/*.md"))))
+    sys.exit(subprocess.call([sys.executable, "-m", "zensical", *command], cwd=DOCS.parent))
 
 
-def on_files(files: Files, config: MkDocsConfig) -> None:
-    for file in files.documentation_pages():
-        if (path := PurePosixPath(file.src_uri)).parent.name != "notebooks":
-            continue
-        try:
-            file.content_string, pictures = executed_page(file.content_string, path.stem)
-        except CellExecutionError as error:
-            raise PluginError(f"{path} failed. {error}") from error
-        if os.environ.get("CI") and "The data are a simulated league" in file.content_string:
-            raise PluginError(
-                f"{path} fell back on simulated data. In CI, BAYESBT_DATA must hold the real data."
-            )
-        for name, picture in pictures.items():
-            # Only a plugin may call File.generated.
-            generated = File(str(path.with_name(name)), None, config.site_dir, config.use_directory_urls)
-            generated.content_bytes = picture
-            files.append(generated)
+def execute_in_place(notebook: Path) -> None:
+    """Put a notebook's outputs into its page, and its pictures beside it."""
+    page, pictures = executed_page(notebook.read_text("utf-8"), notebook.stem)
+    if os.environ.get("CI") and "The data are a simulated league" in page:
+        sys.exit(f"{notebook.name} fell back on simulated data. In CI, BAYESBT_DATA must hold the real data.")
+    notebook.write_text(page, "utf-8")
+    for name, picture in pictures.items():
+        notebook.with_name(name).write_bytes(picture)
 
 
-@cache
 def executed_page(text: str, name: str) -> tuple[str, dict[str, bytes]]:
     """A Jupytext notebook as Markdown with its outputs, and the pictures that it links to, by file name."""
     notebook = jupytext.reads(text, "md")
@@ -77,3 +81,7 @@ def _text_of(output: NotebookNode) -> str:
         return f'<div class="output">{table}</div>'
     text = _PROGRESS.sub("", output.get("text") or data.get("text/plain", "")).rstrip()
     return text and f'<pre class="output">{html.escape(text)}</pre>'
+
+
+if __name__ == "__main__":
+    main()
