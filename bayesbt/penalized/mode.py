@@ -144,7 +144,7 @@ class Mode(Fit):
         Returns:
             `term`, `label`, `estimate`, `se`, `lower` and `upper`. The last three allow for judges. After
             a selection the interval is the debiased one of `ranking`, stretched to take in the estimate.
-            They are NaN where a saved fit lacks them, and in a very large model until `inference` is read.
+            They are NaN where a saved fit lacks them, and in a very large model until its errors are read.
 
         Examples:
             >>> import bayesbt as bt
@@ -213,7 +213,8 @@ class Mode(Fit):
     def _limits(self, level: float) -> dict[str, np.ndarray]:
         """The columns `se`, `lower` and `upper` of `summary`, or none if they are unknown or too costly."""
         estimate, quantile = self.values.draws[0], normal_quantile(level)
-        if self._has_uncertainty and (self._is_small or self._inference):
+        is_at_hand = self._inference or (self._uncertainty and "standard_errors" in vars(self._uncertainty))
+        if self._has_uncertainty and (self._is_small or is_at_hand):
             lower, upper = self.uncertainty.interval(estimate, level)
             return {"se": self.uncertainty.errors_of(estimate), "lower": lower, "upper": upper}
         # Standard errors without their approximation take any selection as given.
