@@ -5,6 +5,9 @@ after a break that brings new teams, or brings back old pairings. Other tables a
 each year. Walks, ratings, folds and `season` all take their seasons from here.
 """
 
+from itertools import pairwise
+from typing import NamedTuple, Self
+
 import numpy as np
 import pandas as pd
 
@@ -26,6 +29,30 @@ _SMOOTHING_KERNEL = np.exp(-np.minimum(np.arange(366), 366 - np.arange(366)) / 1
 _QUIET_SHARE = 0.3
 # Days of the year. Seasons span the new year if their break lies between these.
 _MID_MARCH, _MID_OCTOBER = 75, 290
+
+
+class Matchdays(NamedTuple):
+    """Some matches in order of time.
+
+    Attributes:
+        days: The distinct days, ascending.
+        starts: The first match of each day, and lastly the number of matches.
+        sides: The (matches, 2) teams.
+    """
+
+    days: np.ndarray
+    starts: np.ndarray
+    sides: np.ndarray
+
+    @classmethod
+    def of(cls, day: np.ndarray, sides: np.ndarray) -> Self:
+        """From each match's day, ascending."""
+        starts = np.concatenate([[0], np.flatnonzero(day[1:] != day[:-1]) + 1, [len(day)]])
+        return cls(day[starts[:-1]], starts, sides)
+
+    def sides_in(self, spell: range) -> np.ndarray:
+        """Those of the matches on a run of the `days`."""
+        return self.sides[self.starts[spell.start] : self.starts[spell.stop]]
 
 
 def days_of(date: pd.Series) -> np.ndarray:
@@ -50,33 +77,31 @@ def season_codes(day: np.ndarray, sides: np.ndarray, given: Column | None) -> tu
     """Each match's position among the seasons, −1 if unknown, and their labels. `given` is the column."""
     if given is not None:
         return np.nan_to_num(given.values[:, 0], nan=-1).astype(int), list(given.levels)
-    codes, dated = np.full(len(day), -1), np.isfinite(day)
-    if not dated.any():
+    codes, dated = np.full(len(day), -1), np.flatnonzero(np.isfinite(day))
+    if not len(dated):
         return codes, []
-    spells = _spells(day[dated])
-    if _is_league(spells, day[dated], sides[dated]):
-        years, spans_new_year = _league_years(spells, day[dated], sides[dated])
-    else:
-        years, spans_new_year = _starting_years(day[dated])
-    distinct, codes[dated] = np.unique(years, return_inverse=True)
+    in_time = dated[np.argsort(day[dated], kind="stable")]
+    played = Matchdays.of(day[in_time], sides.take(in_time, axis=0))
+    years, spans_new_year = _starting_years(played)
+    distinct, by_day = np.unique(years, return_inverse=True)
+    codes[in_time] = by_day.repeat(np.diff(played.starts))
     return codes, [f"{year}/{(year + 1) % 100:02}" if spans_new_year else str(year) for year in distinct]
 
 
-def season_ends(day: np.ndarray, sides: np.ndarray, given: np.ndarray | None) -> np.ndarray:
-    """For each of one league's matches, the day after which its season is over.
+def season_ends(played: Matchdays, given: np.ndarray | None) -> np.ndarray:
+    """For each of one league's `days`, the day after which its season is over.
 
     That is the season's last day, or for the latest season the middle of the break that is expected next.
-
-    Args:
-        day: The matches' days, ascending.
-        sides: Their (matches, 2) teams.
-        given: Their positions among the table's own seasons. They count only if none is NaN.
+    `given` holds each match's position among the table's own seasons, and counts only if none is NaN.
     """
-    is_given = given is not None and not np.isnan(given).any()
-    season = np.asarray(given, int) if is_given else season_codes(day, sides, None)[0]
-    last_day = np.full(season.max() + 1, -np.inf)
-    np.maximum.at(last_day, season, day.astype(float))
-    return np.where(last_day == day[-1], _next_break(day), last_day)[season]
+    if given is None or np.isnan(given).any():
+        years = _starting_years(played)[0]
+        season = years - years.min()
+    else:
+        season = given[played.starts[:-1]].astype(int)
+    last_day = np.full(season.max() + 1, played.days[0])
+    np.maximum.at(last_day, season, played.days)
+    return np.where(last_day == played.days[-1], _next_break(played.days), last_day)[season]
 
 
 def _next_break(days: np.ndarray) -> float:
@@ -88,10 +113,11 @@ def _next_break(days: np.ndarray) -> float:
     return float(days[-1] + ahead[longest] + gaps[longest] / 2)
 
 
-def _spells(day: np.ndarray) -> list[np.ndarray]:
-    """The rows of each run of play between two breaks, in order of time."""
-    in_time = np.argsort(day, kind="stable")
-    return np.split(in_time, np.flatnonzero(np.diff(day[in_time]) >= SHORTEST_BREAK) + 1)
+def _starting_years(played: Matchdays) -> tuple[np.ndarray, bool]:
+    """The year in which each day's season starts, and whether seasons run into the next year."""
+    after_breaks = np.flatnonzero(np.diff(played.days) >= SHORTEST_BREAK) + 1
+    spells = [range(*ends) for ends in pairwise([0, *after_breaks.tolist(), len(played.days)])]
+    return _league_years(spells, played) if _is_league(spells, played) else _years_by_activity(played)
 
 
 def _pairings(sides: np.ndarray) -> np.ndarray:
@@ -99,54 +125,56 @@ def _pairings(sides: np.ndarray) -> np.ndarray:
     return sides[:, 0].astype(np.int64) << 32 | sides[:, 1]
 
 
-def _is_league(spells: list[np.ndarray], day: np.ndarray, sides: np.ndarray) -> bool:
-    if any(np.ptp(day[spell]) > YEAR for spell in spells):
+def _is_league(spells: list[range], played: Matchdays) -> bool:
+    if any(played.days[spell[-1]] - played.days[spell[0]] > YEAR for spell in spells):
         return False
-    busiest = np.sort(sides[max(spells, key=len)], axis=1)
-    teams = len(np.unique(busiest))
-    return len(np.unique(_pairings(busiest))) >= _LEAGUE_COVERAGE * teams * (teams - 1) / 2
+    busiest = max(map(played.sides_in, spells), key=len)
+    teams = int(np.count_nonzero(np.bincount(busiest.ravel())))
+    enough = _LEAGUE_COVERAGE * teams * (teams - 1) / 2
+    return len(busiest) >= enough and len(np.unique(_pairings(np.sort(busiest, axis=1)))) >= enough
 
 
-def _league_years(spells: list[np.ndarray], day: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, bool]:
+def _league_years(spells: list[range], played: Matchdays) -> tuple[np.ndarray, bool]:
     """As `_starting_years`, from the teams and pairings of each spell."""
     found = [spells[0]]
     for spell in spells[1:]:
-        if _opens_a_season(spell, found[-1], day, sides):
+        if _opens_a_season(spell, found[-1], played):
             found.append(spell)
         else:
-            found[-1] = np.append(found[-1], spell)
+            found[-1] = range(found[-1].start, spell.stop)
     # The data may begin in the middle of the first season, so the last one tells when seasons start.
-    starts = pd.to_datetime([day[season[0]] for season in found], unit="D")
+    starts = played.days[[season[0] for season in found]].astype(np.int64).astype("datetime64[D]").tolist()
     spans_new_year = starts[-1].month > 6
-    years, year = np.empty(len(day), int), 0
+    years, year = np.empty(len(played.days), int), 0
     for season, start in zip(found, starts, strict=True):
         began_last_year = spans_new_year and start.month < 6
         year = max(year + 1, start.year - 1 if began_last_year else start.year)
-        years[season] = year
+        years[season.start : season.stop] = year
     return years, spans_new_year
 
 
-def _opens_a_season(spell: np.ndarray, running: np.ndarray, day: np.ndarray, sides: np.ndarray) -> bool:
+def _opens_a_season(spell: range, running: range, played: Matchdays) -> bool:
     """Dates alone can't tell: a winter break may be longer than a summer's, as was spring 2020's."""
-    age, pause = day[spell[0]] - day[running[0]], day[spell[0]] - day[running[-1]]
+    age, pause = played.days[spell[0]] - played.days[[running[0], running[-1]]]
     if age >= _IS_OVER or pause >= _LONGEST_BREAK:
         return True
-    newcomers = len(np.setdiff1d(sides[spell], sides[running]))
-    repeats_pairings = np.isin(_pairings(sides[spell]), _pairings(sides[running])).mean() > 0.5
+    coming, so_far = played.sides_in(spell), played.sides_in(running)
+    newcomers = len(np.setdiff1d(coming, so_far))
+    repeats_pairings = np.isin(_pairings(coming), _pairings(so_far)).mean() > 0.5
     return newcomers > 1 or bool(age >= _MAY_BE_OVER and (newcomers > 0 or repeats_pairings))
 
 
-def _starting_years(day: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The year in which each day's season starts, and whether seasons run into the next year."""
-    counts = np.bincount((day % YEAR).astype(int), minlength=366)
+def _years_by_activity(played: Matchdays) -> tuple[np.ndarray, bool]:
+    """As `_starting_years`, with a cut at the quietest time of each year."""
+    day = played.days
+    counts = np.bincount((day % YEAR).astype(int), np.diff(played.starts), 366)
     activity = np.convolve(np.tile(counts, 2), _SMOOTHING_KERNEL, "valid")[1:]
     quietest = int(activity.argmin())
     if activity[quietest] > _QUIET_SHARE * activity.mean():
         return day.astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970, False
 
-    played = np.sort(day)
-    last_before_break = played[:-1][np.diff(played) >= SHORTEST_BREAK]
-    years = np.arange((played[0] - quietest) // YEAR, played[-1] // YEAR + 1, dtype=int)
+    last_before_break = day[:-1][np.diff(day) >= SHORTEST_BREAK]
+    years = np.arange((day[0] - quietest) // YEAR, day[-1] // YEAR + 1, dtype=int)
     cuts = years * YEAR + quietest
     for position, cut in enumerate(cuts):
         # A season that runs late, as in 2020, ends at its own break.

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayesbt._runtime.compiling import entry
-from bayesbt.data.seasons import SHORTEST_BREAK, season_ends
+from bayesbt.data.seasons import SHORTEST_BREAK, Matchdays, season_ends
 
 # A key is owner · _DAYS + day, so one sorted array holds many owners' days. Day 0 lies in its middle.
 _DAYS = 2**24
@@ -103,7 +103,15 @@ class Calendar:
         plays = np.bincount(league, minlength=len(names)) > 0
         leagues = tuple(compress(names, plays))
         league = (np.cumsum(plays) - 1)[league]
-        dates, date = _distinct_keys(league, day)
+        keys: list[np.ndarray] = []
+        ends, date = [], np.empty(len(day), np.int64)
+        for number in range(len(leagues)):
+            rows = np.flatnonzero(league == number)
+            played = Matchdays.of(day[rows], sides.take(rows, axis=0))
+            date[rows] = (sum(map(len, keys)) + np.arange(len(played.days))).repeat(np.diff(played.starts))
+            keys.append(_key(np.array(number), played.days))
+            ends.append(season_ends(played, None if season is None else season[rows]))
+        dates, season_end = np.concatenate(keys), np.concatenate(ends)
         owner = sides + separate * teams * league[:, None]
         appearances, own = _distinct_keys(owner.ravel(), day.repeat(2))
         appearance_date = np.zeros(len(appearances), np.int64)
@@ -112,11 +120,6 @@ class Calendar:
         clock = np.minimum(np.diff(dates, prepend=dates[0]), _LONGEST_PAUSE).cumsum()
         first_dates = np.searchsorted(dates, dates // _DAYS * _DAYS)
         clock -= clock[first_dates]
-        season_end = np.empty(len(dates))
-        for rows in np.split(stable_order(league), np.cumsum(np.bincount(league))[:-1]):
-            season_end[date[rows]] = season_ends(
-                day[rows], sides[rows], None if season is None else season[rows]
-            )
         calendar = cls(
             leagues, teams, absence, separate, dates, clock, appearances, appearance_date, season_end
         )
@@ -326,7 +329,7 @@ def _key(owner: np.ndarray, day: np.ndarray) -> np.ndarray:
 
 def _distinct_keys(owner: np.ndarray, day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sorted keys of these owners on these ascending days, and each one's position among them."""
-    order = stable_order(owner.astype(np.int64))
+    order = stable_order(owner)
     keys = _key(owner, day)[order]
     is_new = np.append(True, keys[1:] != keys[:-1])
     position = np.empty(len(order), np.int64)

@@ -15,6 +15,7 @@ import pandas as pd
 from bayesbt.data.covariates import Column
 from bayesbt.families import Family
 from bayesbt.ratings.calendar import Calendar, Moments, inverse_order
+from bayesbt.ratings.checksums import PrefixChecksums, checksum_of
 from bayesbt.ratings.circumstances import Circumstances
 from bayesbt.ratings.fixtures import check_fixtures, levels_of, lowest_divisions, moments_of
 from bayesbt.ratings.forecast_error import RatingError
@@ -23,8 +24,8 @@ from bayesbt.ratings.signals import Evidence
 from bayesbt.ratings.sources import check_sources, history_columns
 from bayesbt.ratings.stakes import Standings
 from bayesbt.ratings.state_space import sign_of
-from bayesbt.ratings.track import Track, checksum_of
-from bayesbt.ratings.tuning import Tuning, contests_checksum, mismatch
+from bayesbt.ratings.track import Track
+from bayesbt.ratings.tuning import Tuning, mismatch
 from bayesbt.spec import ModelSpec, Priors
 from bayesbt.spec.contests import Contests
 
@@ -151,12 +152,14 @@ class History:
         given, order = contests, np.argsort(contests.dated, kind="stable")
         if (np.diff(order) < 0).any():
             contests, sides = contests.take(order), sides[order]
-        has_home = _has_home(spec, contests)
-        tuning = Tuning.learn(spec, contests, sides, teams, has_home, warm.tuning if warm else None)
+        has_home, checksums = _has_home(spec, contests), PrefixChecksums(contests)
+        tuning = Tuning.learn(
+            spec, contests, sides, teams, has_home, warm.tuning if warm else None, checksums
+        )
         evidence = Evidence.of(spec, contests, sides, teams, has_home)
         evidence.stretch, calendar = tuning.stretch, evidence.schedule.calendar
         earlier: tuple[Track | None, ...] = (None,) * len(tuning.ratings)
-        if warm and warm.tuning is tuning and (remaining := warm._remaining(evidence)):
+        if warm and warm.tuning is tuning and (remaining := warm._remaining(evidence, checksums)):
             evidence, earlier = remaining, warm.tracks
 
         tracks, sums = [], {name: np.zeros(len(contests)) for name in tuning.units}
@@ -173,7 +176,7 @@ class History:
             standings=evidence.standings,
             joined=_days_joined(calendar) if spec.newcomers else np.zeros(0),
             level=np.append(_scoring_level(evidence, tuning, sums), 0.0),
-            checksum=_checksum(evidence, calendar.last_day),
+            checksum=_checksum(evidence, calendar.last_day, checksums),
         )
 
         # The filter has just forecast these matches, so the fit that follows needn't look them up.
@@ -267,12 +270,12 @@ class History:
             variances[name] = unit**2 * float(np.partition(sum(parts), middle)[middle])
         return variances
 
-    def _remaining(self, evidence: Evidence) -> Evidence | None:
+    def _remaining(self, evidence: Evidence, checksums: PrefixChecksums) -> Evidence | None:
         """The evidence that follows this history's, if that is its first days and the filter can go on."""
         done = len(self.tracks[0].expected) if self.tracks else 0
         if (
             not 0 < done < len(evidence.contests)
-            or _checksum(evidence, self.calendar.last_day) != self.checksum
+            or _checksum(evidence, self.calendar.last_day, checksums) != self.checksum
         ):
             return None
         remaining = evidence.after(done)
@@ -319,7 +322,7 @@ def _scoring_level(evidence: Evidence, tuning: Tuning, sums: dict[str, np.ndarra
     return evidence.scoring_level(np.prod(factors, axis=0))
 
 
-def _checksum(evidence: Evidence, last_day: int) -> int:
+def _checksum(evidence: Evidence, last_day: int, checksums: PrefixChecksums) -> int:
     """Of the matches up to a day, and of what later ones could change: teams' moves, and seasons."""
     contests, calendar = evidence.all_contests, evidence.schedule.calendar
     judged = [calendar.date_day[calendar.opens_season & (calendar.date_day <= last_day)]]
@@ -327,9 +330,7 @@ def _checksum(evidence: Evidence, last_day: int) -> int:
         so_far = calendar.appearance_order[: np.count_nonzero(calendar.appearance_day <= last_day)]
         moments = calendar.own_moments
         judged += [moments.moves[so_far], moments.founds[so_far]]
-    return contests_checksum(contests, np.searchsorted(contests.dated, last_day, "right")) ^ checksum_of(
-        *judged
-    )
+    return checksums.of_first(int(np.searchsorted(contests.dated, last_day, "right"))) ^ checksum_of(*judged)
 
 
 def _has_home(spec: ModelSpec, contests: Contests) -> bool:

@@ -1,6 +1,5 @@
 """One rating: the filter's run through the training matches."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -150,11 +149,3 @@ class Track:
     @property
     def level_counts(self) -> tuple[int, ...]:
         return tuple(map(len, self.levels))
-
-
-def checksum_of(*arrays: np.ndarray) -> int:
-    """A number that changes with any value of the arrays."""
-    checksum = 0
-    for array in arrays:
-        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
-    return checksum

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from bayesbt.data.seasons import YEAR
 from bayesbt.families.base import LOGISTIC_SD
+from bayesbt.ratings.checksums import PrefixChecksums
 from bayesbt.ratings.learning import Bounds, Learnt, Search, forecast, settings_to_learn
 from bayesbt.ratings.signals import FOOTBALL_MARGIN, Evidence
 from bayesbt.ratings.sources import RESULT, can_be_read, has_source, kind_key, source_key
-from bayesbt.ratings.track import checksum_of
 from bayesbt.spec import ModelSpec, Ratings
 from bayesbt.spec.contests import Contests
 
@@ -60,10 +60,11 @@ class Tuning:
         teams: int,
         has_home: bool,
         warm: Self | None,
+        checksums: PrefixChecksums,
     ) -> Self:
         """`contests` are sorted by day. `warm` is of the same model, and only saves time."""
         rows, is_enough = _teaching_rows(contests)
-        checksum = contests_checksum(contests, rows[-1] + 1) + has_home
+        checksum = checksums.of_first(rows[-1] + 1) + has_home
         if warm and warm.checksum == checksum:
             return warm
         contests, sides = contests.take(rows), sides[rows]
@@ -112,13 +113,6 @@ def strengths_first(ratings: list[Ratings]) -> list[tuple[str, str]]:
 def mismatch(expected_margin: np.ndarray | float) -> np.ndarray:
     """The share by which a gap between the sides raises their expected goals together."""
     return np.sqrt(1 + (np.asarray(expected_margin) / 2) ** 2) - 1
-
-
-def contests_checksum(contests: Contests, count: int | np.integer) -> int:
-    """Of all that ratings read of the first `count` matches."""
-    columns = (column.values for column in contests.columns.values())
-    arrays = contests.sides, contests.at_home, contests.response, contests.weight, *columns
-    return checksum_of(*(array[:count] for array in arrays))
 
 
 def result_bounds(evidence: Evidence, of: str, points: float) -> Bounds:
