@@ -96,8 +96,7 @@ def test_teams_taken_as_new_are_named(run):
 
 def test_votes_without_ties_or_results(run):
     Path("votes.csv").write_text("left,right,winner\nA,B,A\nA,B,B\nB,A,A\nB,A,\n")
-    said = run("fit votes.csv --model ranking --out votes.nc")[2]
-    assert said.count("result") == 1
+    assert "Rows: 3 counted, 1 fixture" in run("fit votes.csv --model ranking --out votes.nc")[1]
     _, printed, said = run("predict votes.nc votes.csv")
     assert "p_first" in printed and "draw" not in printed and not said
     assert "3 contests" in run("compare votes.csv --model ranking --jobs 1")[1]

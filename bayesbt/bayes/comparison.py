@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.bayes.loo import total_and_error
 from bayesbt.bayes.matches import pairing
 from bayesbt.bayes.posterior import Posterior
@@ -51,9 +51,7 @@ def compare_elpd(
     results = [each.loo(refit=refit, jobs=jobs, scheduler=scheduler) for each in posteriors.values()]
     for name, result in zip(posteriors, results, strict=True):
         if result.warning:
-            log.warning(
-                "The ELPD of %s is approximate: some matches need the refits that were skipped.", name
-            )
+            note(f"The ELPD of {name} is approximate: some matches need the refits that were skipped.")
     pointwise = np.array([result.elpd_i.values[order] for result, order in zip(results, orders, strict=True)])
     weight = first.contests.weight
     gaps = [

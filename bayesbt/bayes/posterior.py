@@ -13,6 +13,7 @@ import xarray as xr
 
 from bayesbt import limits
 from bayesbt._runtime.files import PathLike, replacing
+from bayesbt._runtime.notes import note
 from bayesbt._runtime.progress import log
 from bayesbt.bayes import judge_loo, loo, matches, predictive, psis
 from bayesbt.bayes import prior_checks as checks
@@ -23,6 +24,7 @@ from bayesbt.bayes.options import SamplingOptions
 from bayesbt.bayes.runs import run_sampler
 from bayesbt.bayes.summary import summary_data, summary_table
 from bayesbt.bayes.tiers import Clusters, cluster_posterior, partition_sensitivity
+from bayesbt.bayes.tiers.posterior import notes_on_clusters
 from bayesbt.bayes.trace import values_of
 from bayesbt.bayes.variable_names import RESULT
 from bayesbt.design import Contests, Layout
@@ -98,6 +100,13 @@ class Posterior(Fit):
     def converged(self) -> bool:
         """Whether R-hat, ESS and divergences pass. Each term's clusters have a check of their own."""
         return self._mixing.converged
+
+    @property
+    def notes(self) -> list[str]:
+        own = [] if self.converged else [self._mixing.verdict]
+        if "all_clusters" in vars(self):
+            own += notes_on_clusters(self.layout, self.all_clusters)
+        return [*self.layout.notes, *own]
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
@@ -358,7 +367,7 @@ class Posterior(Fit):
             "judges": self.judges,
             **summary_data(self.values, self._summary_of_draws(data_units, level)),
             "clusters": {term: clusters.to_dict(level) for term, clusters in self.all_clusters.items()},
-            "notes": list(self.layout.notes),
+            **self._notes_and_rows(),
         }
 
     def _to_tree(self) -> xr.DataTree:
@@ -390,7 +399,7 @@ class Posterior(Fit):
         clusters = [Clusters.from_dataset(tree[name].to_dataset(), posterior.values) for name in saved]
         posterior.all_clusters = {each.term: each for each in clusters}
         if not posterior.converged:
-            log.warning(mixing.verdict)
+            note(mixing.verdict)
         return posterior
 
     @property

@@ -6,9 +6,10 @@ It imports the engine only when it is called, so that reading its defaults costs
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.bayes.options import Backend, SamplerName
 from bayesbt.errors import InputError, unknown
 
@@ -71,7 +72,7 @@ def sample(
     """
     from bayesbt.data import read_matches
     from bayesbt.design import prepare
-    from bayesbt.solver.judges import warn_of_few_judges
+    from bayesbt.solver.judges import with_note_on_few_judges
 
     sampling = recipe(
         spec,
@@ -91,9 +92,13 @@ def sample(
     )
     matches = read_matches(matches)
     contests, layout = prepare(sampling.spec, matches)
-    warn_of_few_judges(layout, contests)
+    layout = with_note_on_few_judges(layout, contests)
     if spec.variance == "quasi":
-        log.warning('A posterior has no quasi-likelihood. For wider counts use family = "negative-binomial".')
+        note(
+            no_quasi
+            := 'A posterior has no quasi-likelihood. For wider counts use family = "negative-binomial".'
+        )
+        layout = replace(layout, notes=(*layout.notes, no_quasi))
     return sampling.run(layout, contests.fingerprinted(matches), quiet=False)
 
 

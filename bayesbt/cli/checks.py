@@ -7,6 +7,7 @@ from typing import Any
 from typer.core import TyperCommand
 
 from bayesbt._runtime.files import require_writable, shipped_models
+from bayesbt._runtime.notes import collecting
 from bayesbt.errors import InputError
 
 # Parameters by their names in the commands' functions.
@@ -15,6 +16,7 @@ _OUTPUTS = ("arviz", "covariance", "forecasts", "out", "plot", "priced")
 # Whoever repeats one of these means all its values, not the last.
 _NOT_OVERRIDDEN = ("model", "lam", "teams", "aliases", "tournament")
 _UNWRITTEN_FORMATS = (".xlsx", ".xls", ".ods", ".parquet")
+_PAGES, _COMMANDS_WITH_PAGES = (".html", ".htm"), ("demo", "report", "season")
 
 
 class CheckedCommand(TyperCommand):
@@ -33,6 +35,10 @@ class CheckedCommand(TyperCommand):
         inputs = _values(ctx.params, _INPUTS)
         for output in _values(ctx.params, _OUTPUTS):
             check_output(output, inputs)
+            if Path(output).suffix.lower() in _PAGES and self.name not in _COMMANDS_WITH_PAGES:
+                raise InputError(
+                    f"Can't write {output}: `bayesbt {self.name}` makes no page, as `season` and `report` do."
+                )
         for saved in _values(ctx.params, ("fit",)):
             if _is_saved_fit(saved) is False:
                 raise InputError(
@@ -41,7 +47,8 @@ class CheckedCommand(TyperCommand):
                 )
         for model in filter(_is_saved_fit, _values(ctx.params, ("model",))):
             raise InputError(f"{model} is a saved fit. --model takes a model's name or its TOML file.")
-        return super().invoke(ctx)
+        with collecting():  # `print_json` adds them
+            return super().invoke(ctx)
 
 
 def _with_flags_repeated(words: list[str], names: dict[str, str]) -> list[str]:

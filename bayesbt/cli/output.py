@@ -4,10 +4,13 @@ from typing import Any
 
 import msgspec
 
+from bayesbt._runtime.notes import notes_so_far
 
-def print_json(result: Any) -> None:
-    """One JSON object. NaN becomes null, and dates are ISO."""
-    print(msgspec.json.encode(result, enc_hook=_plain).decode())
+
+def print_json(result: dict[str, Any]) -> None:
+    """One JSON object, with all the command's notes. NaN becomes null, and dates are ISO."""
+    notes = list(dict.fromkeys([*result.get("notes", ()), *notes_so_far()]))
+    print(msgspec.json.encode(result | {"notes": notes}, enc_hook=_plain).decode())
 
 
 def _plain(value: Any) -> Any:

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.cli.options import AsJson, Data, SavedFit, Seed, reads_data
 from bayesbt.cli.output import print_json
-from bayesbt.errors import listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,11 +52,9 @@ def predict(
     from bayesbt.scoring.offers import offers_in
 
     fitted = load_fit(fit)
+    note(*fitted.notes)
     fixtures = read_fixtures(data.read(), fitted.layout.meaning, fitted.teams)
     tables = {"forecasts": fitted.predict(fixtures, unseen=unseen, seed=seed)}
-    new_teams = sorted(set(fixtures["home"].cat.categories) - set(fitted.teams))
-    if fitted.layout.knows_teams and new_teams:
-        log.warning(f"Not in the fit, so taken as new ({unseen}): {listing(new_teams, len(new_teams))}.")
     asks_markets = bool(markets or total or handicap or scores is not None)
     if wide:
         usual_totals = [_USUAL_TOTAL] if markets and fitted.layout.family.has_own_scores else []
@@ -90,9 +87,9 @@ def predict(
 
 
 def _print_tables(fitted: "Fit", tables: dict[str, "pd.DataFrame"]) -> None:
+    """The forecasts, then any markets and edges, with the sides named as in the training table."""
     from bayesbt.display.tables import print_table
 
-    """The forecasts, then any markets and edges, with the sides named as in the training table."""
     if fitted.layout.family.categories % 2 == 0:  # no category is a draw
         del tables["forecasts"]["p_draw"]
     first, second = fitted.layout.side_names

@@ -75,7 +75,7 @@ def report(
 
 def _command_line(command: str, sources: list[str], flags: dict[str, Any]) -> str:
     """The command as a page may show it."""
-    from bayesbt.display.report.paths import shown_paths
+    from bayesbt._runtime.paths import shown_paths
 
     given = [
         (name, each)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from bayesbt._runtime.notes import note
 from bayesbt.cli.checks import check_output
 from bayesbt.cli.options import AsJson, Data, ModelName, Seed, reads_data
 from bayesbt.cli.output import print_json
@@ -35,7 +36,9 @@ def season(
     entrant: Annotated[
         list[str] | None,
         Option(
-            metavar="TEAM", help="A team that no row shows yet. Repeat for more.", rich_help_panel=_SEASON
+            metavar="TEAM",
+            help="A team that no row shows yet, or that is really new. Repeat for more.",
+            rich_help_panel=_SEASON,
         ),
     ] = None,
     deduct: Annotated[
@@ -68,18 +71,20 @@ def season(
 
     Example: `bayesbt season football-data/E0/2014-2018 --before 2019-02-01 --out season.html`
     """
-    from bayesbt._runtime.progress import log
     from bayesbt.competition import season as seasons
     from bayesbt.competition.season.result import TABLES, writes_table
     from bayesbt.display.season_text import history_text
 
     has_page = out is not None and not writes_table(out)
     for name in TABLES if csv and csv.expanduser().is_dir() else ():
-        check_output(f"{csv}/{name}.csv", [*data.sources, *(fixtures or ())])
+        check_output(
+            f"{csv}/{name}.csv",
+            [*data.sources, *(fixtures or ()), *filter(None, (data.aliases, data.teams, model, tournament))],
+        )
     try:
         coming = data.read_fixtures(fixtures) if fixtures else None
-    except NoRowsError as no_fixtures:
-        log.warning(no_fixtures)
+    except NoRowsError:
+        note("The list of fixtures has no rows, so it is not used.")
         coming = None
     forecast = seasons.season(
         replace(data, teams=None).read(),

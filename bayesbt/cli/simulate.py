@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from bayesbt._runtime.notes import note
 from bayesbt.cli.options import AsJson, Data, SavedFit, Seed, Teams
 from bayesbt.cli.output import print_json
 from bayesbt.errors import InputError
@@ -37,7 +38,7 @@ def simulate(
         Literal["day-first", "month-first"] | None,
         Option(help="How to read 01/02/2019.", rich_help_panel=_PLAYED),
     ] = None,
-    runs: Annotated[int, Option(min=1, help="The number of simulated ")] = 100_000,
+    runs: Annotated[int, Option(min=1, help="The number of simulated tournaments.")] = 100_000,
     course: Annotated[
         Literal["a", "b"] | None,
         Option(help="Give one course instead: by modal scores (a) or rounded expected differences (b)."),
@@ -78,10 +79,12 @@ def simulate(
     data = Data(played or [], column=column, aliases=aliases, dates=dates)
     results = data.read() if played else None
     pairings = data.read_fixtures(fixtures) if fixtures else None
+    fitted = load_fit(fit)
+    note(*fitted.notes)
     result: Course | Simulation
     if course:
         result = single_course(
-            load_fit(fit), plan, course, teams=teams, played=results, fixtures=pairings, seed=seed
+            fitted, plan, course, teams=teams, played=results, fixtures=pairings, seed=seed
         )
         rows = pd.concat([result.scores, result.bracket])
         shown = {
@@ -92,7 +95,7 @@ def simulate(
         }
     else:
         result = monte_carlo.simulate(
-            load_fit(fit), plan, teams=teams, played=results, fixtures=pairings, runs=runs, seed=seed
+            fitted, plan, teams=teams, played=results, fixtures=pairings, runs=runs, seed=seed
         )
         rows = result.table
         chances = result.chances().rename(columns=lambda stage: stage.replace("place ", ""))

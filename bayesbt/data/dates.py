@@ -11,7 +11,7 @@ from dateutil.parser import parser, parserinfo
 
 from bayesbt.data.columns import is_played
 from bayesbt.data.meaning import scale_shown
-from bayesbt.data.sheet import Note, Sheet
+from bayesbt.data.sheet import Note, Sheet, header_key
 from bayesbt.data.values import cast_text, folded, is_missing, label, numbers
 from bayesbt.errors import InputError
 
@@ -29,6 +29,8 @@ _OTHER_DATE_HEADERS = (
     "tstamp", "timestamp",
 )  # fmt: skip
 _EARLIEST_UNIX_TIME, _LATEST_UNIX_TIME = 1e8, 5e9  # 1973 and 2128
+_EARLIEST_SERIAL = 10_000  # a spreadsheet's number for a day in 1927
+_ONE_WEEK_DRAW = 64
 _STRAY_DAYS, _MOST_STRAYS, _FEWEST_FOR_STRAYS = 300, 3, 20
 
 
@@ -52,7 +54,8 @@ def find_dates(sheet: Sheet, order: DateOrder | None, usual: DateOrder | None = 
     elif not sheet.meaning.checked and (name := sheet.find(*_OTHER_DATE_HEADERS)):
         dates = Sheet(sheet.frame[[name]], sheet.name, sheet.from_file)
         times, unreadable = numbers(sheet.frame[name], sheet.decimal)
-        if not unreadable.any() and not (times >= _EARLIEST_UNIX_TIME / 10).any():
+        earliest = _EARLIEST_SERIAL if "date" in header_key(name) else _EARLIEST_UNIX_TIME / 10
+        if not unreadable.any() and not (times >= earliest).any():
             return  # the number of a round, or seconds since an experiment began
         try:
             read_dates(dates, name, order, usual)
@@ -154,10 +157,10 @@ def _in_order(sheet: Sheet, name: str, as_written: np.ndarray, swapped: np.ndarr
 
 
 def stray_date(sheet: Sheet) -> str | None:
-    """The message for results dated long after all others, which would push those into the past.
+    """The message for results whose year seems mistyped.
 
-    A year is taken as mistyped if at most three rows follow a gap far longer than any other, or if the latest
-    date stands in the middle of rows that are otherwise in order.
+    It does if at most three rows follow a gap far longer than any other, which would push all others into the
+    past, or if one row lies a year from both its neighbours in a table that is otherwise in order.
     """
     if "date" not in sheet.frame:
         return None
@@ -172,16 +175,20 @@ def stray_date(sheet: Sheet) -> str | None:
         late = days > distinct[gaps.argmax()]
         usual_gap = gaps[: gaps.argmax()].max(initial=0)
         stray = late & (np.count_nonzero(late) <= _MOST_STRAYS) & (gaps.max() > 3 * usual_gap)
-    latest = int(days.argmax())
-    if 0 < latest < len(days) - 1 and days[latest] - days[latest + 1] > _STRAY_DAYS:
-        stray[latest] |= (np.diff(np.delete(days, latest)) >= 0).all()
+    others = f"the other matches end on {np.datetime64(int(days[~stray].max()), 'D')}"
+    steps = np.diff(days)
+    spikes = (abs(steps[:-1]) > _STRAY_DAYS) & (abs(steps[1:]) > _STRAY_DAYS) & (steps[:-1] * steps[1:] < 0)
+    if not stray.any() and np.count_nonzero(spikes) == 1:
+        row = int(spikes.argmax()) + 1
+        rest = np.diff(np.delete(days, row))
+        stray[row] = (rest >= 0).all() or (rest <= 0).all()
+        others = f"the row above has {np.datetime64(int(days[row - 1]), 'D')}"
     if not stray.any():
         return None
     marked = np.zeros(len(known), dtype=bool)
     marked[known] = stray
-    written, others = (np.datetime64(int(part.max()), "D") for part in (days[stray], days[~stray]))
-    problem = f"the date is {written}, but the other matches end on {others}. Is the year mistyped?"
-    return str(sheet.error(problem, marked))
+    written = np.datetime64(int(days[stray].max()), "D")
+    return str(sheet.error(f"the date is {written}, but {others}. Is the year mistyped?", marked))
 
 
 def _order_shown(
@@ -253,8 +260,25 @@ def keep_before(sheets: list[Sheet], before: Day) -> None:
             sheet.settle(categories=scale_shown(sheet.frame["outcome"]))  # the earlier rows may not show it
         later = (sheet.frame["date"] >= cutoff).to_numpy()
         sheet.leave_out(later, f"not before {cutoff:%Y-%m-%d}", warning=False)
+        if (
+            sheet.find("tourneyid", "tourneyname")
+            or header_key(sheet.own_headers.get("date")) == "tourneydate"
+        ):
+            running = sheet.frame["date"] + pd.to_timedelta(_tournament_days(sheet), "D") > cutoff
+            detail = f"since the date is its tournament's first day, which may last until {cutoff:%Y-%m-%d}"
+            sheet.leave_out(running.to_numpy(), "in a running tournament", detail=detail)
     if not any(is_played(sheet.frame).any() for sheet in sheets):
         raise InputError(f"No match was played before {cutoff:%Y-%m-%d}.")
+
+
+def _tournament_days(sheet: Sheet) -> np.ndarray:
+    """How long each row's tennis tournament may last: a week, or two for a draw of more than 64."""
+    frame = sheet.frame
+    event = sheet.find("tourneyid", "tourneyname")
+    players = frame.groupby(["date", *filter(None, [event])], dropna=False)["date"].transform("size") + 1
+    if draw := sheet.find("drawsize"):
+        players = np.fmax(players, numbers(frame[draw], sheet.decimal)[0])
+    return np.where(players > _ONE_WEEK_DRAW, 14, 7)
 
 
 def last_date(matches: pd.DataFrame) -> str | None:

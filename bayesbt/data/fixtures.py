@@ -23,7 +23,15 @@ def meaning_for_fit(meaning: Meaning, columns: Collection[str]) -> Meaning:
     side_table = None
     if covariates and (kept := meaning.side_frame(covariates)) is not None:
         side_table = json.dumps(kept.astype(object).where(kept.notna(), None).to_dict("list"))
-    return replace(meaning, side_table=side_table, team_covariates=covariates, stray_date=None)
+    return replace(
+        meaning,
+        side_table=side_table,
+        team_covariates=covariates,
+        stray_date=None,
+        notes=(),
+        odds_notes=(),
+        left_out={},
+    )
 
 
 def read_fixtures(

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from bayesbt import limits
 from bayesbt.data.headers import RANKING_ADVICE
-from bayesbt.data.json_tables import is_json, open_json
+from bayesbt.data.json_tables import flat_columns, is_json, open_json
 from bayesbt.data.meaning import Meaning
 from bayesbt.data.sheet import UNNAMED, Sheet, is_unnamed
 from bayesbt.data.values import FORMULA_START, label, settle_decimal_mark
@@ -103,13 +103,26 @@ def _open_parquet(path: Path) -> Sheet:
     try:
         size = pq.read_metadata(path)
         _require_size(size.num_rows, size.num_columns, path)
-        frame = pd.read_parquet(path)
+        fields = pq.read_schema(path)
+        nested = [each.name for each in fields if pa.types.is_nested(each.type)]
+        frame = pd.read_parquet(
+            path, columns=[name for name in fields.names if name not in nested] if nested else None
+        )
+        # Long lists, such as conversations, are no cells.
+        if wanted := [name for name in nested if _may_hold_cells(fields.field(name).type)]:
+            for name, cells in flat_columns(pq.read_table(path, columns=wanted).to_pylist(), str(path)):
+                frame[name] = cells.array
     except pa.ArrowException as error:
         raise InputError(f"{path} is a damaged Parquet file: {error}") from error
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index()
     numbered = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
     return Sheet(numbered, str(path), from_file=True, meaning=Meaning.detach(numbered))
+
+
+def _may_hold_cells(kind: pa.DataType) -> bool:
+    """Whether a nested column holds records, or lists of numbers such as a score."""
+    return pa.types.is_struct(kind) or pa.types.is_primitive(kind.field(0).type)
 
 
 def _open_workbook(path: Path, is_header: HeaderTest | None, tab: str | None) -> Sheet:
@@ -296,4 +309,6 @@ def _below_header(cells: pd.DataFrame, header: int, name: str) -> Sheet:
     for title, column in islice(titled, 4):
         repeated &= (column == title).to_numpy()
     sheet.leave_out(repeated, "the header again", warning=False)
+    if len(sheet.frame) and str(sheet.frame.iat[0, 0]).lower().startswith('{"importid"'):
+        sheet.leave_out(np.arange(len(sheet.frame)) == 0, "the last row of Qualtrics's header", warning=False)
     return sheet

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from bayesbt.data.columns import FIRST_SECOND, HOME_AWAY, STANDARD
+from bayesbt.data.game_logs import game_columns
 from bayesbt.data.layouts import EVERYWHERE, Pair, TableLayout, recognise
 from bayesbt.data.sheet import Sheet, header_key
 from bayesbt.data.unfolding import pair_columns
@@ -29,6 +30,7 @@ _THIRD_PLACES = {
     "player3",
 }
 _RANKINGS = {"ranking", "rank", "position", "place", "order", "positionorder"}
+_PARTNERS = re.compile(r"(winner|loser|(home|away|team[12ab]|w|l)(player|p))2(name|id)?")
 RANKING_ADVICE = (
     "bayesbt fits contests between two sides, not rankings of more than two items. Write a row of winner "
     "and loser for each pair within a ranking, with the ranking's number as subject, or use a "
@@ -48,8 +50,8 @@ class _Plan:
 def is_match_header(cells: Sequence[str], columns: Mapping[str, str] | None = None) -> bool:
     """Whether a row names two sides, once the user's mapping is applied."""
     mapped = {header_key(theirs): header_key(ours) for ours, theirs in (columns or {}).items()}
-    keys = (mapped.get(key, key) for key in map(header_key, cells))
-    return recognise(keys) is not None or len(pair_columns(cells)) > 1
+    keys = [mapped.get(key, key) for key in map(header_key, cells)]
+    return recognise(keys) is not None or game_columns(keys) is not None or len(pair_columns(cells)) > 1
 
 
 def number_repeats(sheet: Sheet) -> None:
@@ -90,6 +92,7 @@ def map_columns(sheet: Sheet, columns: Mapping[str, str]) -> dict[str, str]:
             absent[ours] = theirs
         if ours not in absent and not sheet.meaning.checked and (near := _misspelt(ours)):
             sheet.note(f"{theirs!r} becomes a covariate called {ours}. Did you mean {near}?")
+    sheet.mapped.update(renames.values())
     taken = set(map(header_key, renames.values()))
     displaced = {header: f"original_{header}" for header in headers if header_key(header) in taken}
     sheet.frame = sheet.frame.rename(columns=displaced | renames)
@@ -145,6 +148,16 @@ def apply_layout(sheet: Sheet, absent: Mapping[str, str]) -> TableLayout:
 
 def _no_sides(sheet: Sheet, headers: Sequence[str], keys: set[str]) -> InputError:
     problem = f"no columns name the two sides. Found: {listing(headers, 15) or 'nothing'}."
+    if any(map(_PARTNERS.fullmatch, keys)):
+        return sheet.error(
+            f"{problem} Its sides seem to have several players each, which bayesbt doesn't rate one by one. "
+            "To rank the pairs, join each side's names in one column."
+        )
+    if sheet.from_file and sum(bool(re.fullmatch(r"[-+\d.,:/ ]+", header)) for header in headers) > 1:
+        return sheet.error(
+            f"it seems to have no header: its first row is {listing(headers, 8)}. "
+            "Add a row that names the columns, such as date, home, away, home_goals and away_goals."
+        )
     if keys & {"opponent", "opp"}:
         return sheet.error(f"{problem} A team's log needs a column called team, with that team's name.")
     mapping = "Map other names with --column home=NAME --column away=NAME (in Python, columns=)."
@@ -181,7 +194,9 @@ def _plan(headers: tuple[str, ...], mapped_sides: tuple[str, ...]) -> _Plan | No
             if not set(pair) & (set(names) - {names[first], names[second]}):
                 names[first], names[second] = pair
                 free = [position for position in free if position not in (first, second)]
-    first_words, second_words = zip(own_sides, side_keys, layout.sides, *markers, strict=True)
+    own_layout = (recognise(own_sides) or found)[0]  # `Red` still names a side that was mapped from R_fighter
+    own_words = [own_layout.sides] if own_sides in own_layout.side_headers else []
+    first_words, second_words = zip(own_sides, side_keys, layout.sides, *own_words, *markers, strict=True)
     return _Plan(layout, tuple(names), (frozenset(first_words), frozenset(second_words)))
 
 
@@ -202,7 +217,7 @@ def _pair_twins(names: list[str]) -> None:
 
 def _markers(first: str, second: str) -> list[Pair]:
     """What tells the two sides' headers apart, such as the 1 and 2 of `team1` and `team2`."""
-    first, second = (re.sub("(name|id)$", "", key) for key in (first, second))
+    first, second = (re.sub("(teamname|name|id)$", "", key) for key in (first, second))
     return [
         (one, other)
         for one, other in _MARKERS
@@ -212,7 +227,8 @@ def _markers(first: str, second: str) -> list[Pair]:
 
 def _pair_patterns(layout: TableLayout, side_keys: Sequence[str], markers: list[Pair]) -> Iterator[list[str]]:
     """Regular expressions for the two sides' columns. Their groups make up the covariate's name."""
-    spaced_sides = tuple("[\\s_.-]*".join(map(re.escape, key)) for key in side_keys)
+    stems = [key.removesuffix("teamname") for key in side_keys]
+    spaced_sides = tuple("[\\s_.-]*".join(map(re.escape, key)) for key in stems)
     for prefixes in (
         HOME_AWAY,
         FIRST_SECOND,

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesbt._runtime.paths import shown_paths
+from bayesbt.data.account import RowAccount, account_of
 from bayesbt.data.columns import GOALS, STANDARD, covariate_pairs, is_played
 from bayesbt.data.meaning import Meaning, scale_shown
 from bayesbt.data.sheet import Note
 from bayesbt.errors import listing
 
 _NAMES_SHOWN = 24
+_WARNINGS_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,27 @@ class Inspection:
     left_out: int = 0
 
     @property
+    def rows(self) -> RowAccount:
+        """Where each row went. A row that holds several contests counts once for each."""
+        return account_of(self.table)
+
+    def warnings(self, *, for_sharing: bool = False, about_odds: bool | None = None) -> list[str]:
+        """The first few notes that a reader must know, if asked only those about the odds or the others.
+
+        `for_sharing` leaves out the user's folders, as a saved fit or a page must.
+        """
+        texts = [note.text for note in self.notes if note.warning and about_odds in (None, note.about_odds)]
+        shown = shown_paths(
+            [*self.sources, *(note.source for note in self.notes)] if for_sharing and texts else ()
+        )
+        # One path may hold another, so the longest goes first.
+        for path in sorted(shown, key=len, reverse=True):
+            texts = [text.replace(path, shown[path]) for text in texts]
+        if (more := len(texts) - _WARNINGS_SHOWN) > 0:
+            return [*texts[:_WARNINGS_SHOWN], f"{more:,} more notes on the data: see `bayesbt inspect`."]
+        return texts
+
+    @property
     def covariates(self) -> list[str]:
         """The covariates with a value for each side."""
         return covariate_pairs(self.table.columns)
@@ -53,18 +77,6 @@ class Inspection:
         counts |= {name: gaps[name].sum() for name in self.other_columns}
         return {name: int(count) for name, count in counts.items() if count}
 
-    def _first_side_lead(self) -> np.ndarray:
-        """Positive for a win and zero for a draw. NaN for a fixture, and on a scale that is still open."""
-        table = self.table
-        lead = np.full(len(table), np.nan)
-        if "outcome" in table:
-            categories = Meaning.of(table).categories or scale_shown(table["outcome"]) or np.nan
-            lead = (categories + 1) / 2 - table["outcome"].to_numpy()
-        if "home_goals" in table:
-            margin = (table["home_goals"] - table["away_goals"]).to_numpy()
-            lead = np.where(np.isnan(margin), lead, margin)
-        return lead
-
     def to_dict(self) -> dict[str, Any]:
         """The account as plain values, as `bayesbt inspect --json` prints it.
 
@@ -76,13 +88,14 @@ class Inspection:
         dates = dated["date"].dropna() if "date" in table else pd.Series()
         meaning = Meaning.of(table)
         counts = table["weight"].to_numpy() if meaning.counted and "weight" in table else np.ones(len(table))
-        lead = self._first_side_lead()
+        lead = first_side_lead(table, meaning)
         tallies = {"first_wins": lead > 0, "draws": lead == 0, "second_wins": lead < 0}
         is_open = played.any() and np.isnan(lead).all()
         return {
             "matches": _total(counts[played]),
             **{name: None if is_open else _total(counts[rows]) for name, rows in tallies.items()},
             "left_out": self.left_out,
+            "row_counts": self.rows.to_dict(),
             "fixtures": int((~played).sum()),
             "teams": len(table["home"].cat.categories),
             "goals": sum(int(table[name].sum()) for name in GOALS if name in table),
@@ -109,9 +122,22 @@ class Inspection:
     def __repr__(self) -> str:
         facts = _facts(self.to_dict(), self.table["home"].cat.categories.tolist())
         lines = [f"{title:<15}{text}" for title, text in facts.items() if text]
+        lines.append(f"{'Rows':<15}{str(self.rows).removeprefix('Rows: ')}")
         if self.notes:
             lines += ["", "Notes", *(f"- {note.text}" for note in self.notes)]
         return "\n".join(lines)
+
+
+def first_side_lead(table: pd.DataFrame, meaning: Meaning) -> np.ndarray:
+    """Positive for a win and zero for a draw. NaN for a fixture, and on a scale that is still open."""
+    lead = np.full(len(table), np.nan)
+    if "outcome" in table:
+        categories = meaning.categories or scale_shown(table["outcome"]) or np.nan
+        lead = (categories + 1) / 2 - table["outcome"].to_numpy()
+    if "home_goals" in table:
+        margin = (table["home_goals"] - table["away_goals"]).to_numpy()
+        lead = np.where(np.isnan(margin), lead, margin)
+    return lead
 
 
 def _total(counts: np.ndarray) -> int | float:

@@ -16,6 +16,9 @@ type Record = dict[str, Any]
 
 _SPACE = re.compile(r"\s*")
 _DEEPEST = 2
+# An escaped backslash, a pair of surrogates, or one alone, which is what cutting a text leaves of an emoji.
+_ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
+_MOST_DIGITS = 18  # that always fit into 64 bits
 
 
 def is_json(text: str) -> bool:
@@ -26,7 +29,7 @@ def is_json(text: str) -> bool:
 def open_json(text: str, name: str) -> Sheet:
     """The records of a JSON text, numbered from 1."""
     try:
-        documents = list(_documents(text))
+        documents = list(_documents(_ESCAPE.sub(_whole_character, text)))
     except json.JSONDecodeError as error:
         raise InputError(f"{name}, line {error.lineno}: this is not valid JSON ({error.msg}).") from error
     except RecursionError as error:
@@ -34,7 +37,7 @@ def open_json(text: str, name: str) -> Sheet:
     records = _records(documents[0]) if len(documents) == 1 else documents
     if not records or not all(isinstance(record, dict) for record in records):
         raise InputError(f'{name} holds no list of records, such as [{{"home": "A", "away": "B"}}].')
-    columns = dict(_columns(records, name))
+    columns = dict(flat_columns(records, name))
     frame = pd.DataFrame(columns).set_axis(pd.RangeIndex(1, len(records) + 1))
     if "score" in frame and "score.ft" in frame:  # openfootball writes either, within one file
         frame["score.ft"] = frame["score.ft"].fillna(frame.pop("score"))
@@ -49,9 +52,18 @@ def _league_name(document: Any) -> str | None:
     return re.sub(r"\s*\d{4}([/-]\d+)?$", "", title) if isinstance(title, str) else None
 
 
+def _whole_character(escape: re.Match[str]) -> str:
+    return "\N{REPLACEMENT CHARACTER}" if escape[1] else escape[0]
+
+
+def _whole_number(digits: str) -> int | str:
+    """A number too long to calculate with is a code, and stays text."""
+    return int(digits) if len(digits) <= _MOST_DIGITS else digits
+
+
 def _documents(text: str) -> Iterator[Any]:
     """One value for JSON, and one for each line of JSON Lines."""
-    decoder, position = json.JSONDecoder(), 0
+    decoder, position = json.JSONDecoder(parse_int=_whole_number), 0
     while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         document, position = decoder.raw_decode(text, position)
         yield document
@@ -84,7 +96,8 @@ def _records(document: Any) -> list[Any]:
     return rows
 
 
-def _columns(records: list[Record], name: str, depth: int = 0) -> Iterator[tuple[str, pd.Series]]:
+def flat_columns(records: list[Record], name: str, depth: int = 0) -> Iterator[tuple[str, pd.Series]]:
+    """The records' columns, with `a.b` for a value within another."""
     keys = dict.fromkeys(key for record in records for key in record)
     limits.require_at_most(len(keys), limits.COLUMNS, f"columns in {name}")
     limits.require_at_most(len(keys) * len(records), limits.CELLS, f"cells in {name}")
@@ -93,7 +106,7 @@ def _columns(records: list[Record], name: str, depth: int = 0) -> Iterator[tuple
         kinds = set(map(type, values)) - {type(None)}
         if dict in kinds and depth < _DEEPEST:
             nested = [value if isinstance(value, dict) else {} for value in values]
-            yield from ((f"{key}.{inner}", cells) for inner, cells in _columns(nested, name, depth + 1))
+            yield from ((f"{key}.{inner}", cells) for inner, cells in flat_columns(nested, name, depth + 1))
         if kinds <= {int, float} or kinds == {bool}:
             yield key, pd.Series(values, dtype=float if None in values else None)
         elif kinds == {str}:

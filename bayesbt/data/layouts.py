@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from bayesbt.data.columns import FIRST_SECOND, HOME_AWAY, STANDARD
-from bayesbt.data.results import read_results, read_winner_first
+from bayesbt.data.names import join_lines_of_names
+from bayesbt.data.odds import read_nflverse_lines
+from bayesbt.data.results import read_preferences, read_results, read_winner_first
 from bayesbt.data.scores import read_knockouts
 from bayesbt.data.sheet import Sheet, header_key
 from bayesbt.data.venues import pair_rows, put_home_first, read_neutral_venues
@@ -138,6 +140,14 @@ LAYOUTS = (
         day_first=True,
     ),
     TableLayout(
+        "nflverse",
+        HOME_AWAY,
+        (("hometeam", "awayteam"),),
+        signs=(("spreadline",), ("gameday", "gametype")),
+        steps=(read_results, read_neutral_venues, read_nflverse_lines),
+        post_match=("total",),
+    ),
+    TableLayout(
         "match table",
         HOME_AWAY,
         _HOME_HEADERS,
@@ -157,7 +167,7 @@ LAYOUTS = (
     TableLayout(
         "first/second table",
         FIRST_SECOND,
-        (FIRST_SECOND, *_headers("team{} player{} {}team", "1/2 a/b"), ("p1", "p2")),
+        (FIRST_SECOND, *_headers("team{} player{} {}team team{}team", "1/2 a/b"), ("p1", "p2")),
         synonyms=_paired(goals="score1/score2"),
     ),
     TableLayout(
@@ -165,6 +175,15 @@ LAYOUTS = (
         FIRST_SECOND,
         (("left", "right"), ("modela", "modelb")),
         prefixes=(("left", "right"),),
+        judged=True,
+    ),
+    TableLayout(
+        "All Our Ideas",
+        FIRST_SECOND,
+        (("winnertext", "losertext"),),
+        synonyms={"sessionid": "subject"},
+        prefixes=(("winner", "loser"),),
+        steps=(join_lines_of_names, read_winner_first),
         judged=True,
     ),
     TableLayout(
@@ -208,6 +227,22 @@ LAYOUTS = (
         prefixes=(("white", "black"),),
     ),
     TableLayout(
+        "red and blue corners",
+        ("red", "blue"),
+        _headers("{}fighter {}corner", "r/b red/blue") + _headers("{}", "red/blue"),
+        synonyms=dict.fromkeys(["rodds", "redodds"], "odds_home")
+        | dict.fromkeys(["bodds", "blueodds"], "odds_away"),
+        prefixes=(("r", "b"), ("red", "blue")),
+    ),
+    TableLayout(
+        "AlpacaEval",
+        FIRST_SECOND,
+        (("generator1", "generator2"),),
+        signs=(("preference",),),
+        steps=(read_preferences,),
+        judged=True,
+    ),
+    TableLayout(
         "chosen/not chosen",
         FIRST_SECOND,
         _headers(
@@ -241,9 +276,12 @@ EVERYWHERE = (
 )
 POST_MATCH_PAIRS = (
     "halftimegoals", "shots", "shotsontarget", "corners", "yellowcards", "redcards", "xg", "npxg",
-    "nsxg", "adjscore", "winadj", "result", "elopost", "ratingdiff",
+    "nsxg", "adjscore", "winadj", "result", "elopost", "ratingdiff", "wl", "won", "plusminus",
 )  # fmt: skip
-POST_MATCH_COLUMNS = ("outcome", "ftr", "htr", "res", "result", "result1", "ft", "ht", "totgoal", "goaldif")
+POST_MATCH_COLUMNS = (
+    "outcome", "ftr", "htr", "res", "result", "result1", "ft", "ht", "totgoal", "goaldif", "overtime",
+    "settledin", "bothbad",
+)  # fmt: skip
 
 
 def recognise(keys: Iterable[str]) -> tuple[TableLayout, Pair] | None:

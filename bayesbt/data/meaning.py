@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import numpy as np
@@ -29,6 +29,10 @@ class Meaning:
         side_table: The side table that was joined, as JSON.
         team_covariates: The covariates that came from it.
         checked: Whether the reader has seen the table, so that its notes have been given.
+        notes: What a reader of any result must know of the table. They name no folder of the user's.
+        odds_notes: The same, for results that read its odds.
+        left_out: The number of rows that the reader left out, by reason.
+        commission: The share of a bet's winnings that is charged at its odds.
     """
 
     sides: tuple[str, str] = HOME_AWAY
@@ -42,14 +46,16 @@ class Meaning:
     side_table: str | None = None
     team_covariates: tuple[str, ...] = ()
     checked: bool = False
+    notes: tuple[str, ...] = ()
+    odds_notes: tuple[str, ...] = ()
+    left_out: dict[str, int] = field(default_factory=dict)
+    commission: float = 0.0
 
     @classmethod
     def of(cls, matches: pd.DataFrame) -> Self:
         """The meaning that a table carries. A table that the reader hasn't seen has the defaults."""
-        stored = {
-            field.name: matches.attrs[field.name] for field in fields(cls) if field.name in matches.attrs
-        }
-        for name in {"sides", "post_match", "team_covariates"} & stored.keys():
+        stored = {each.name: matches.attrs[each.name] for each in fields(cls) if each.name in matches.attrs}
+        for name in {"sides", "post_match", "team_covariates", "notes", "odds_notes"} & stored.keys():
             stored[name] = tuple(stored[name])  # Parquet gives lists back
         return cls(**stored)
 
@@ -57,8 +63,8 @@ class Meaning:
     def detach(cls, matches: pd.DataFrame) -> Self:
         """Take the meaning off a table that is to be worked on: pandas copies `attrs` at every step."""
         meaning = cls.of(matches)
-        for field in fields(cls):
-            matches.attrs.pop(field.name, None)
+        for each in fields(cls):
+            matches.attrs.pop(each.name, None)
         return meaning
 
     def side_frame(self, covariates: Collection[str] | None = None) -> pd.DataFrame | None:

@@ -1,7 +1,7 @@
 """One name for each team, across sheets, spellings and aliases. Every layer finds a team's name here.
 
-Names that differ only in letter case, spacing or typography are one team. Names that also differ in accents
-or punctuation are *lookalikes*: they may be different teams, so they stay apart, and the user is told.
+Names that differ only in letter case, spacing or typography are one team. Those that differ more are left to
+`lookalikes`.
 """
 
 import json
@@ -19,6 +19,10 @@ from bayesbt.data.columns import HOME_AWAY
 from bayesbt.data.sheet import Note, Sheet
 from bayesbt.data.values import folded, label, labels
 from bayesbt.errors import InputError, listing, unknown
+
+_CODED = tuple(
+    map(re.compile, (r"(?P<club>.+)\s(?P<code>[A-Za-z]{2,3})", r"(?P<code>[A-Za-z]{2,3})\s(?P<club>.+)"))
+)
 
 
 class Aliases:
@@ -86,6 +90,9 @@ def lookalike_keys(names: Sequence[str]) -> list[str]:
 
 def encode_teams(sheets: Sequence[Sheet], aliases: Aliases | None) -> list[Note]:
     """Make `home` and `away` of every sheet categoricals over the same sorted names."""
+    for sheet in sheets:
+        if not sheet.meaning.checked:
+            _strip_country_codes(sheet)
     id_notes = _name_by_id([sheet for sheet in sheets if sheet.keyed_by_id])
     sides = [(sheet, side, sheet.frame[side]) for sheet in sheets for side in HOME_AWAY]
     spelled = [_spellings(sheet, side, column) for sheet, side, column in sides]
@@ -94,8 +101,6 @@ def encode_teams(sheets: Sequence[Sheet], aliases: Aliases | None) -> list[Note]
     team_of = {name: aliases(name) if aliases else name for name in distinct}
     notes = id_notes + _merge_variants(team_of, spelled)
     teams = sorted(set(team_of.values()))
-    if not all(sheet.meaning.checked for sheet in sheets):
-        notes += _lookalikes(teams)
     number = {team: position for position, team in enumerate(teams)}
     dtype = None
     encoded = []
@@ -109,15 +114,59 @@ def encode_teams(sheets: Sequence[Sheet], aliases: Aliases | None) -> list[Note]
             sheet.frame[side] = pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
         encoded.append(codes)
     for sheet, home, away in zip(sheets, encoded[::2], encoded[1::2], strict=True):
+        if not sheet.meaning.checked and sheet.meaning.sides == HOME_AWAY:
+            _note_one_sided_teams(sheet, home, away)
         if (alone := home == away).any():
             if not (sheet.meaning.judged or sheet.keyed_by_id):
                 raise sheet.error(f"{sheet.quote('home', alone)} plays against itself.", alone)
-            sheet.leave_out(alone, f"{sheet.quote('home', alone)} is compared with itself")
+            sheet.leave_out(
+                alone, "compared with itself", detail=f"{sheet.quote('home', alone)} is compared with itself"
+            )
     if any((home == away).any() for home, away in zip(encoded[::2], encoded[1::2], strict=True)):
         for sheet in sheets:
             sheet.keyed_by_id = False
         encode_teams(sheets, None)  # a name may have had no other row
     return notes
+
+
+def join_lines_of_names(sheet: Sheet) -> None:
+    """The items of a wiki survey are free text, which may span lines."""
+    for side in HOME_AWAY:
+        sheet.frame[side] = labels(sheet.frame[side]).str.replace(r"\s+", " ", regex=True)
+
+
+def _strip_country_codes(sheet: Sheet) -> None:
+    """FBref's cup schedules write `Arsenal eng` on one side, and `eng Arsenal` on the other."""
+    if not len(sheet.frame) or not all(" " in str(sheet.frame[side].iloc[0]) for side in HOME_AWAY):
+        return
+    names = [list(map(label, sheet.frame[side].dropna().unique())) for side in HOME_AWAY]
+    for patterns in (_CODED, _CODED[::-1]):
+        found = [list(map(pattern.fullmatch, own)) for pattern, own in zip(patterns, names, strict=True)]
+        home, away = ([match for match in own if match] for own in found)
+        if len(home) + len(away) < sum(map(len, names)):
+            continue
+        clubs = [{(match["club"], match["code"]) for match in own} for own in (home, away)]
+        # `FC` and `Utd` are no codes. In a cup's first round, only the lower case shows that these are.
+        if clubs[0].isdisjoint(clubs[1]) and not all(code.islower() for _, code in clubs[0] | clubs[1]):
+            continue
+        countries = Counter(club for club, _ in clubs[0] | clubs[1])
+        plain = {
+            match[0]: match["club"] + (f" ({match['code']})" if countries[match["club"]] > 1 else "")
+            for match in home + away
+        }
+        for side in HOME_AWAY:
+            sheet.frame[side] = labels(sheet.frame[side]).map(plain).astype("str")
+        sheet.note(f"names such as {home[0][0]!r} are read without their country's code.", warning=False)
+        return
+
+
+def _note_one_sided_teams(sheet: Sheet, home: np.ndarray, away: np.ndarray) -> None:
+    hosts, guests = pd.unique(home), pd.unique(away)
+    if len(home) >= len(hosts) + len(guests) and len(hosts) > 1 and not np.isin(hosts, guests).any():
+        sheet.note(
+            "no team is both at home and away. If the two columns spell the teams differently, each team "
+            "counts as two: join its names with --aliases."
+        )
 
 
 def _name_by_id(sheets: Sequence[Sheet]) -> list[Note]:
@@ -192,24 +241,11 @@ def _merge_variants(
     usual = {team: max(group, key=rows.__getitem__) for group in groups for team in group}
     team_of.update({name: usual.get(team, team) for name, team in team_of.items()})
     return [
-        Note(f"{_quoted(group)} are read as one team, {usual[group[0]]!r}. An alias can tell them apart.")
+        Note(f"{quoted(group)} are read as one team, {usual[group[0]]!r}. An alias can tell them apart.")
         for group in groups
     ]
 
 
-def _lookalikes(teams: list[str]) -> list[Note]:
-    bare = lookalike_keys(teams)
-    if len(set(bare)) >= len(teams):
-        return []
-    alike = defaultdict(list)
-    for team, key in zip(teams, bare, strict=True):
-        alike[key].append(team)
-    return [
-        Note(f"{_quoted(group)} are read as different teams. If they are one, give an alias.")
-        for group in alike.values()
-        if len(group) > 1
-    ]
-
-
-def _quoted(names: list[str]) -> str:
+def quoted(names: list[str]) -> str:
+    """Such as `'Köln' and 'Koln'`."""
     return " and ".join(map(repr, names))

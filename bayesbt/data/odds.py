@@ -8,28 +8,37 @@ before the match, and its closing odds. A row takes the first usable book in thi
 
 The headers are those of football-data.co.uk and tennis-data.co.uk (notes.txt on either site). The former's
 data.php says that Pinnacle's odds have been out of date since 23 July 2025, so from that day they are used
-only when asked for by name.
+only when asked for by name. So are an exchange's, on whose winnings a commission is due.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesbt.data.columns import HANDICAP, RESULT, TOTAL, Market, is_played
+from bayesbt.data.prices import (
+    LOWEST_BOOK,
+    LOWEST_OF_BEST_PRICES,
+    check_handicap_sign,
+    could_be_offered,
+    read_prices,
+)
 from bayesbt.data.sheet import Mask, Sheet, header_key
 from bayesbt.data.values import numbers
 
 _AVERAGES = ("avg", "bbav")
 _BEST_PRICES = ("max", "bbmx")
+_EXCHANGE, _COMMISSION = "bfe", 0.05  # Betfair's standard rate, on net winnings
 _PINNACLE = ("ps", "p")
 _PINNACLE_STALE_FROM = np.datetime64("2025-07-23")
 # A bookmaker's prefix can differ between seasons and between markets.
 _PREFIXES = {
     "1xbet": ("1xb",),
     "bet365": ("b365",),
-    "betfair": ("bf", "bfe"),
-    "betfairexchange": ("bfe",),
+    "betfair": (_EXCHANGE,),
+    "betfairexchange": (_EXCHANGE,),
+    "betfairsportsbook": ("bf",),
     "betfred": ("bfd",),
     "betmgm": ("bmgm",),
     "betvictor": ("bv", "vc"),
@@ -44,7 +53,14 @@ _KNOWN_PREFIXES = {*_AVERAGES, *(prefix for prefixes in _PREFIXES.values() for p
 _SUFFIXES = {RESULT.name: ("h", "d", "a"), TOTAL.name: (">25", "<25"), HANDICAP.name: ("ahh", "aha")}
 _WINNER_LOSER_SUFFIXES = ("w", "l")
 _PUBLISHED_TOTAL = 2.5
-_LOWEST_BOOK = 0.5  # inverse odds that sum to less are no decimal odds (+150 and +220, say)
+_NFLVERSE = {
+    "home_moneyline": "odds_home",
+    "away_moneyline": "odds_away",
+    "home_spread_odds": "odds_handicap_home",
+    "away_spread_odds": "odds_handicap_away",
+    "over_odds": "odds_over",
+    "under_odds": "odds_under",
+}
 
 
 @dataclass(frozen=True)
@@ -102,7 +118,28 @@ def settle_odds(sheet: Sheet, wanted: str, *, any_prefix: bool) -> str | None:
     for market in (RESULT, TOTAL, HANDICAP):
         _check(sheet, market)
         _check(sheet, market.closing)
+    check_handicap_sign(sheet, HANDICAP, RESULT)
+    check_handicap_sign(sheet, HANDICAP.closing, RESULT.closing)
+    if wanted != "average":
+        is_exchange = source is not None and header_key(source).startswith(_EXCHANGE)
+        sheet.settle(commission=_COMMISSION * is_exchange)
+        if is_exchange:
+            sheet.note(
+                f"an exchange's winnings are counted less {_COMMISSION:.0%} commission.", about_odds=True
+            )
     return source
+
+
+def read_nflverse_lines(sheet: Sheet) -> None:
+    """Copy its odds. Its `spread_line` is positive for a home favourite, so the handicap is the negative."""
+    if sheet.meaning.checked:
+        return
+    found = {ours: sheet.find(header_key(theirs)) for theirs, ours in _NFLVERSE.items()}
+    columns = {ours: sheet.frame[name].array for ours, name in found.items() if name}
+    if "odds_handicap_home" in columns and (spread := sheet.find("spreadline")):
+        columns["handicap_line"] = 0.0 - numbers(sheet.frame[spread], sheet.decimal)[0]
+        sheet.own_headers.setdefault("handicap_line", spread)
+    sheet.add_columns({name: values for name, values in columns.items() if name not in sheet.frame})
 
 
 def _books(headers: dict[str, str], market: Market, winner_first: bool, any_prefix: bool) -> Iterator[_Book]:
@@ -132,10 +169,14 @@ def _wanted_quotes(sheet: Sheet, market: Market, books: list[_Book], wanted: str
         named = [book for book in books if book.prefix in prefixes or header_key(book.label) == wanted]
         # Closing odds stand in only for a bookmaker of whom the table has no others.
         for book in [book for book in named if not book.closing] or named:
-            quotes = _read_book(sheet, book)
+            quotes = _read_book(sheet, book, is_chosen=True)
             if book.prefix in _PINNACLE and market.name == RESULT.name:
                 stale = quotes.usable & _is_pinnacle_stale(sheet)
-                sheet.note("football-data.co.uk says that Pinnacle's odds are out of date here.", stale)
+                sheet.note(
+                    "football-data.co.uk says that Pinnacle's odds are out of date here.",
+                    stale,
+                    about_odds=True,
+                )
             yield quotes
         return
     if wanted == "average":
@@ -154,7 +195,7 @@ def _closing_quotes(sheet: Sheet, books: list[_Book]) -> Iterator[_Quotes]:
 
 def _in_order(sheet: Sheet, books: list[_Book], preferred: tuple[str, ...]) -> Iterator[_Quotes]:
     """The preferred books in turn, then the other bookmakers together."""
-    by_prefix = {book.prefix: book for book in books if book.prefix not in _BEST_PRICES}
+    by_prefix = {book.prefix: book for book in books if book.prefix not in (*_BEST_PRICES, _EXCHANGE)}
     for prefix in preferred:
         if prefix in by_prefix:
             yield _current_quotes(sheet, by_prefix.pop(prefix))
@@ -171,7 +212,7 @@ def _in_order(sheet: Sheet, books: list[_Book], preferred: tuple[str, ...]) -> I
 
 def _current_quotes(sheet: Sheet, book: _Book) -> _Quotes:
     """A book's odds, without those that are known to be out of date."""
-    quotes = _read_book(sheet, book)
+    quotes = _read_book(sheet, book, is_chosen=book.prefix in _AVERAGES)
     if book.prefix in _PINNACLE:
         quotes.prices[:, _is_pinnacle_stale(sheet)] = np.nan
     return quotes
@@ -183,19 +224,28 @@ def _is_pinnacle_stale(sheet: Sheet) -> Mask:
     return sheet.frame["date"].to_numpy() >= _PINNACLE_STALE_FROM
 
 
-def _read_book(sheet: Sheet, book: _Book) -> _Quotes:
-    prices = np.array([numbers(sheet.frame[name], sheet.decimal)[0] for name in book.price_headers])
+def _read_book(sheet: Sheet, book: _Book, *, is_chosen: bool = False) -> _Quotes:
+    """A book's usable odds. If it `is_chosen` before all others, a note names the impossible ones."""
+    prices = read_prices(sheet, book.price_headers)[0]
+    possible = could_be_offered(
+        prices, LOWEST_OF_BEST_PRICES if book.prefix in (*_BEST_PRICES, "closing") else LOWEST_BOOK
+    )
+    if is_chosen:
+        _note_impossible(sheet, book.price_headers, ~possible & (prices > 1).all(axis=0))
     line = np.full(len(sheet.frame), _PUBLISHED_TOTAL)
     if book.line_header:
         line = numbers(sheet.frame[book.line_header], sheet.decimal)[0]
-    prices[:, ~_are_decimal_odds(prices) | np.isnan(line)] = np.nan
+    prices[:, ~possible | np.isnan(line)] = np.nan
     return _Quotes(prices, line, "/".join(book.price_headers))
 
 
-def _are_decimal_odds(prices: np.ndarray) -> Mask:
-    usable = (prices > 1).all(axis=0)
-    usable[usable] = (1 / prices[:, usable]).sum(axis=0) >= _LOWEST_BOOK
-    return usable
+def _note_impossible(sheet: Sheet, names: Sequence[str], rows: Mask) -> None:
+    if rows.any():
+        shown = ", ".join(f"{sheet.own_headers.get(name, name)} {sheet.quote(name, rows)}" for name in names)
+        problem = (
+            f"{shown} are no full set of odds that a bookmaker could offer; not used. The results count."
+        )
+        sheet.note(problem, rows, about_odds=True)
 
 
 def _first_usable(candidates: Iterator[_Quotes]) -> _Quotes | None:
@@ -237,25 +287,22 @@ def _check(sheet: Sheet, market: Market) -> None:
         del frame[names.pop(1)]
     needed = [market.prices[0], market.prices[-1], *market.columns[len(market.prices) :]]
     if absent := [name for name in needed if name not in frame]:
-        sheet.note(f"the {market.name} odds are not used, because there is no column {absent[0]}.")
+        sheet.note(
+            f"the {market.name} odds are not used, because there is no column {absent[0]}.", about_odds=True
+        )
         sheet.frame = frame.drop(columns=names)
         return
-    cells = [numbers(frame[name], sheet.decimal) for name in names]
-    prices, unreadable = np.array([values for values, _ in cells]), np.array([wrong for _, wrong in cells])
-    usable = _are_decimal_odds(prices)
-    faulty = ~usable & (~np.isnan(prices) | unreadable).any(axis=0)
-    if faulty.any():
-        shown = ", ".join(sheet.quote(name, faulty) for name in names)
-        problem = f"odds of {shown} are no full set of decimal odds above 1; not used. The results count."
-        sheet.note(problem, faulty)
+    prices, is_filled = read_prices(sheet, names)
+    usable = could_be_offered(prices, LOWEST_OF_BEST_PRICES)
+    _note_impossible(sheet, names, is_filled & ~usable)
     if market is RESULT and not sheet.meaning.checked:
-        sheet.note("no odds; the results count.", ~usable & ~faulty & is_played(frame))
+        sheet.note("no odds; the results count.", ~is_filled & is_played(frame), warning=False)
     if market.line:
         line, unreadable_line = numbers(frame[market.line], sheet.decimal)
         sheet.require(market.line, unreadable_line, "a line is a number, such as 2.5 or -0.75.")
         sheet.set_floats(market.line, line)
-        faulty |= usable & np.isnan(line)
         usable &= ~np.isnan(line)
     for name, values in zip(names, prices, strict=True):
-        if faulty.any() or frame[name].dtype != np.float64:
-            frame[name] = np.where(usable, values, np.nan)
+        checked = np.where(usable, values, np.nan)
+        if frame[name].dtype != np.float64 or not np.array_equal(frame[name], checked, equal_nan=True):
+            frame[name] = checked

@@ -1,5 +1,7 @@
 """Outcomes as checked numbers, from grades, letters, chess results, winners' names and counts of wins."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -13,11 +15,11 @@ WIN, DRAW, LOSS = 1.0, 2.0, 3.0
 UNRECOGNISED = 0.0
 
 _TIE_WORDS = (
-    "tie", "draw", "d", "x", "equal", "same", "both", "neither", "bothbad", "nopreference",
+    "tie", "draw", "d", "x", "equal", "same", "both", "neither", "bothbad", "botharebad", "nopreference",
 )  # fmt: skip
 LETTERS = {"h": WIN, "home": WIN, "d": DRAW, "draw": DRAW, "a": LOSS, "away": LOSS}
 _POOLS = {"1": WIN, "x": DRAW, "2": LOSS}
-_OWN_RESULTS = (
+OWN_RESULTS = (
     dict.fromkeys(["w", "win", "won"], WIN)
     | dict.fromkeys(["d", "t", "draw", "tie"], DRAW)
     | dict.fromkeys(["l", "loss", "lose", "lost"], LOSS)
@@ -55,7 +57,7 @@ def chess_outcomes(sheet: Sheet, name: str) -> np.ndarray | None:
 def letter_outcomes(sheet: Sheet, name: str) -> np.ndarray | None:
     """The outcomes in a column of H, D and A; 1, X and 2; or W, D and L. None if it holds something else."""
     is_lettered = bool({"a", "b"} & (sheet.side_words[0] | sheet.side_words[1]))  # A is then the first side
-    for code in (_OWN_RESULTS, _POOLS, *([] if is_lettered else [LETTERS])):
+    for code in (OWN_RESULTS, _POOLS, *([] if is_lettered else [LETTERS])):
         outcome, unreadable = parse_cells(sheet.frame[name], code.get)
         if not unreadable.any() and not np.isnan(outcome).all() and (code is not _POOLS or DRAW in outcome):
             return outcome
@@ -106,6 +108,11 @@ def _word(vote: str) -> str:
     return "tie" if key.startswith("tie(") else key
 
 
+def is_both_bad(vote: str) -> bool:
+    """Whether a tie says that neither side was good, as against that they were equal."""
+    return re.search("bothbad|botharebad|^neither$", header_key(vote)) is not None
+
+
 def shares_of(sheet: Sheet, name: str) -> np.ndarray | None:
     """A column of true and false, or of numbers from 0 to 1. None if it holds something else."""
     shares, unreadable = numbers(sheet.frame[name], sheet.decimal)
@@ -133,13 +140,15 @@ def store_counts(sheet: Sheet, counts: np.ndarray) -> None:
         store_outcomes(sheet, np.where(totals == 1, counts.argmax(axis=1) + WIN, np.nan))
         return
     sheet.note("one side's count is empty; read as 0.", one_is_empty)
-    sheet.note("left out, a pair that never met.", (totals == 0) & ~is_fixture, warning=False)
     counts[is_fixture] = 1, 0, 0
+    have_met = counts.any(axis=1)
+    sheet.leave_out(~have_met, "a pair that never met", warning=False)
+    counts, is_fixture = counts[have_met], is_fixture[have_met]
     rows, kinds = np.nonzero(counts)
     weight = counts[rows, kinds]
     if "weight" in sheet.frame:
         weight = weight * sheet.frame["weight"].to_numpy()[rows]
-    sheet.frame = sheet.frame.iloc[rows].assign(weight=weight)
+    sheet.unfold(sheet.frame.iloc[rows].assign(weight=weight))
     store_outcomes(sheet, np.where(is_fixture[rows], np.nan, kinds + WIN))
     sheet.settle(counted=True)
 

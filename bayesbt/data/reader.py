@@ -4,28 +4,32 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from inspect import signature
+from itertools import chain
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
 from bayesbt import limits
+from bayesbt._runtime.notes import carry
 from bayesbt._runtime.progress import log, track
+from bayesbt.data.account import added
 from bayesbt.data.columns import ODDS, is_played
+from bayesbt.data.competitions import join_renamed_leagues, join_season_spellings
 from bayesbt.data.dates import DATE_ORDERS, DateOrder, Day, keep_before, stray_date
 from bayesbt.data.headers import is_match_header
 from bayesbt.data.inspection import Inspection
 from bayesbt.data.layouts import ROW_PER_SIDE, recognise
+from bayesbt.data.lookalikes import join_lookalikes
 from bayesbt.data.meaning import Meaning
 from bayesbt.data.names import encode_teams
-from bayesbt.data.repeats import leave_out_overlaps, leave_out_repeated_runs
+from bayesbt.data.repeats import leave_out_mirror_images, leave_out_overlaps, leave_out_repeated_runs
 from bayesbt.data.sheet import Note, Sheet, header_key
 from bayesbt.data.side_tables import join_side_table, read_aliases
 from bayesbt.data.sources import DataSource, open_source, refuse_repeats
 from bayesbt.data.standard import standardise
+from bayesbt.data.venues import PARTNER
 from bayesbt.errors import InputError, NoRowsError, listing, unknown
-
-_WARNINGS_SHOWN = 10
 
 
 class ReadOptions(TypedDict, total=False):
@@ -55,7 +59,7 @@ def read_matches(
 ) -> pd.DataFrame:
     """One match table from files, data sets or DataFrames.
 
-    What was left out or not used is logged as a warning; `inspect_matches` gives the full account.
+    What a reader must know is logged, and stays with the table. `inspect_matches` gives the full account.
 
     Args:
         source: A path, a data set's name, a DataFrame, or a list of them. A DataFrame is not changed.
@@ -89,11 +93,9 @@ def read_matches(
         before=before,
         refresh=refresh,
     )
-    warnings = [note.text for note in found.notes if note.warning]
-    for text in warnings[:_WARNINGS_SHOWN]:
+    for text in found.warnings():
         log.warning(text)
-    if len(warnings) > _WARNINGS_SHOWN:
-        log.warning(f"{len(warnings) - _WARNINGS_SHOWN:,} more notes on the data: see `bayesbt inspect`.")
+    carry(Meaning.of(found.table).notes)
     return found.table
 
 
@@ -119,8 +121,8 @@ def inspect_matches(source: DataSource | Sequence[DataSource], **options: Unpack
     # Bookmakers' columns are full of gaps, which matter only once they are chosen as the odds.
     names = found.covariates + ([] if found.odds else found.other_columns)
     gaps = [f"{name} in {missing[name]:,}" for name in names if name in missing]
-    note = Note(f"Rows with a missing covariate: {listing(gaps, 30)}.", warning=False)
-    return replace(found, notes=(*found.notes, note)) if gaps else found
+    on_gaps = Note(f"Rows with a missing covariate: {listing(gaps, 30)}.", warning=False)
+    return replace(found, notes=(*found.notes, on_gaps)) if gaps else found
 
 
 # So that `help` lists the options.
@@ -162,28 +164,50 @@ def _read(
     if before is not None:
         keep_before(sheets, before)
     team_notes = encode_teams(sheets, renaming)
+    if not all(sheet.meaning.checked for sheet in sheets):
+        team_notes += join_lookalikes(sheets)
     for sheet in sheets:
         leave_out_repeated_runs(sheet)
+        leave_out_mirror_images(sheet)
     leave_out_overlaps(sheets)
     for sheet in sheets:
         _settle_stray_date(sheet)
     whole = sheets[0] if len(sheets) == 1 else _stack(sheets)
+    if not all(sheet.meaning.checked for sheet in sheets):
+        join_season_spellings(whole)
+        join_renamed_leagues(whole)
     if whole.from_file:
         whole.frame.index = pd.RangeIndex(len(whole.frame))
     if teams is not None:
         join_side_table(whole, teams, renaming, dates)
     if renaming is not None:
         whole.settle(aliases=renaming.to_json())
-    whole.settle(checked=True)
-    whole.meaning.attach(whole.frame)
-    return Inspection(
+    found = Inspection(
         whole.frame,
         sources=tuple(sheet.name for sheet in sheets),
         layout=", ".join(dict.fromkeys(sheet.layout for sheet in sheets)),
         odds="; ".join(dict.fromkeys(sheet.odds for sheet in sheets if sheet.odds)) or None,
         notes=(*whole.notes, *team_notes),
-        left_out=sum(sheet.left_out for sheet in sheets),
+        left_out=sum(
+            count for sheet in sheets for reason, count in sheet.left_out.items() if reason != PARTNER
+        ),
     )
+    earlier = [sheet.meaning for sheet in sheets]
+    whole.settle(
+        checked=True,
+        notes=_joined([each.notes for each in earlier], found.warnings(for_sharing=True, about_odds=False)),
+        odds_notes=_joined(
+            [each.odds_notes for each in earlier], found.warnings(for_sharing=True, about_odds=True)
+        ),
+        left_out=added(*(each.left_out for each in earlier), *(sheet.left_out for sheet in sheets)),
+        commission=max(each.commission for each in earlier),
+    )
+    whole.meaning.attach(whole.frame)
+    return found
+
+
+def _joined(earlier: list[tuple[str, ...]], new: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain(*earlier, new)))
 
 
 def _declare_categories(sheet: Sheet, categories: int) -> None:
@@ -244,7 +268,15 @@ def _with_logs_joined(sheets: list[Sheet]) -> list[Sheet]:
     ]
     notes = [note for sheet in sheets for note in sheet.notes]
     return [
-        replace(sheets[0], frame=pd.concat(frames), name="The logs", stray=None, notes=notes, from_file=True)
+        replace(
+            sheets[0],
+            frame=pd.concat(frames),
+            name="The logs",
+            stray=None,
+            notes=notes,
+            from_file=True,
+            left_out=added(*(sheet.left_out for sheet in sheets)),
+        )
     ]
 
 

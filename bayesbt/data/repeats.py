@@ -5,11 +5,14 @@ import pandas as pd
 
 from bayesbt import limits
 from bayesbt.data.columns import GOALS, HOME_AWAY, is_played
+from bayesbt.data.inspection import first_side_lead
 from bayesbt.data.sheet import Mask, Sheet
 
 # Without goals two real matches are equal by chance far more often, so a run must be longer.
 _SHORTEST_RUN_WITH_GOALS, _SHORTEST_RUN = 2, 3
 _COMMON_REMATCHES = 0.05
+# In a mirrored table at most this share of the rows are distinct matches. It is ½ if none lacks its image.
+_MIRRORED_SHARE = 0.525
 
 
 def leave_out_repeated_runs(sheet: Sheet) -> None:
@@ -53,6 +56,30 @@ def leave_out_repeated_runs(sheet: Sheet) -> None:
     sheet.note(
         "equal to an earlier row; counted as a rematch.", (is_copy & ~repeated)[~repeated], warning=False
     )
+
+
+def leave_out_mirror_images(sheet: Sheet) -> None:
+    """Count each match once if the sheet has nearly all of them again, with the sides swapped."""
+    frame, meaning = sheet.frame, sheet.meaning
+    occasion = "date" if "date" in frame else sheet.find("matchid", "gameid", "scorecard", "card")
+    if occasion is None or meaning.checked or meaning.judged or meaning.counted:
+        return
+    home, away = (frame[side].array.codes.astype(np.int64) for side in HOME_AWAY)
+    teams = len(frame["home"].cat.categories)
+    if abs(np.bincount(home, minlength=teams) - np.bincount(away, minlength=teams)).sum() > len(home) / 10:
+        return
+    when, occasions = pd.factorize(frame[occasion])
+    lead = np.nan_to_num(np.sign(first_side_lead(frame, meaning)), nan=2).astype(np.int64)
+    # The same for a row and its mirror image.
+    match = ((when * teams + np.minimum(home, away)) * teams + np.maximum(home, away)) * 5
+    match += np.where(home < away, lead, np.where(lead == 2, 2, -lead))
+    if len(occasions) < 2 or len(pd.unique(match)) > _MIRRORED_SHARE * len(match):
+        return
+    rows = pd.DataFrame({"match": match, "is_turned": home > away})
+    rows["meeting"] = rows.groupby(["match", "is_turned"]).cumcount()
+    is_image = rows.duplicated(["match", "meeting"]).to_numpy() & (when >= 0)
+    if np.count_nonzero(is_image) >= max(_SHORTEST_RUN, (1 - _MIRRORED_SHARE) * len(match)):
+        sheet.leave_out(is_image, "an earlier row's match again, with the sides swapped")
 
 
 def _rematches_are_common(matches: pd.DataFrame) -> bool:

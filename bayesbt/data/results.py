@@ -1,12 +1,12 @@
 """Which of a table's columns hold the results."""
 
-import re
-
 import numpy as np
 
 from bayesbt.data import outcomes, scores
-from bayesbt.data.columns import GOALS, HOME_AWAY, is_played
-from bayesbt.data.outcomes import DRAW, LOSS, UNRECOGNISED, WIN
+from bayesbt.data.agreement import require_agreement
+from bayesbt.data.columns import GOALS, HOME_AWAY
+from bayesbt.data.game_logs import GAME_LOG
+from bayesbt.data.outcomes import DRAW, UNRECOGNISED, WIN
 from bayesbt.data.sheet import Sheet, header_key
 from bayesbt.data.values import numbers, parse_cells, truths
 
@@ -20,26 +20,32 @@ _DID_WIN = (
     "is{}selected", "{}selected", "selected{}", "{}chosen", "chose{}", "{}preferred", "{}won", "{}win",
     "{}wins", "result{}",
 )  # fmt: skip
-_RESULT_WORDS = re.compile("win|won|score|goal|result|choice|chose|select|prefer|answer|points|pts")
+_ORDERS = ("g1_winner", "g2_winner")
 _TIE_MARKS = ("x", "tie", "draw", "d", "t", "✓", "✔")
 
 
 def read_results(sheet: Sheet) -> None:
     """Fill the goals or the outcome from the first of the table's columns that can give them."""
+    if not sheet.meaning.checked:
+        scores.add_up_behinds(sheet)
+        scores.read_overtime(sheet)
     frame = sheet.frame
     scores.check_goals(sheet)
     if "outcome" in frame:
         _read_outcome_column(sheet)
     elif "home_goals" not in frame:
-        verdicts = (_from_winner, _from_result, _from_wins, _from_choice)
+        verdicts = (_from_winner, _from_both_orders, _from_result, _from_wins, _from_choice)
         # Beside a verdict, a judge's or a reward model's scores are covariates.
         readers = (*verdicts, _from_scores) if sheet.meaning.judged else (_from_scores, *verdicts)
-        for read in (*readers, _from_points):
+        # Points that a side's own mark of a win bears out are the score.
+        first = [_from_points] if sheet.find_pair("wl", "won", "win") and sheet.layout == GAME_LOG else []
+        for read in (*first, *readers, _from_points):
             if read(sheet):
                 break
-    if "home_goals" in sheet.frame and not sheet.meaning.checked:
-        scores.read_half_time_scores(sheet)
-        _compare_with_goals(sheet)
+    if not sheet.meaning.checked:
+        if "home_goals" in sheet.frame:
+            scores.read_half_time_scores(sheet)
+        require_agreement(sheet)
 
 
 def _read_outcome_column(sheet: Sheet) -> None:
@@ -119,9 +125,42 @@ def _from_winner(sheet: Sheet) -> bool:
         outcome == UNRECOGNISED,
         f"expected {first}, {second}, tie, or the name of one of the row's sides.",
     )
-    outcomes.store_outcomes(sheet, outcome)
-    del sheet.frame[name]
+    _store_verdicts(sheet, name, outcome)
     return True
+
+
+def _store_verdicts(sheet: Sheet, name: str, outcome: np.ndarray) -> None:
+    """Store a column's outcomes in its place. "Both bad" is a tie, and is kept apart in `both_bad`."""
+    outcomes.store_outcomes(sheet, outcome)
+    sheet.own_headers["outcome"] = name
+    both_bad = (parse_cells(sheet.frame.pop(name), outcomes.is_both_bad)[0] == 1) & (outcome == DRAW)
+    if both_bad.any() and "both_bad" not in sheet.frame:
+        sheet.add_columns({"both_bad": both_bad})
+
+
+def _from_both_orders(sheet: Sheet) -> bool:
+    """MT-Bench judges each pair in both orders. A side wins only if it wins in both."""
+    names = sheet.find_pair("gwinner")  # g1_winner and g2_winner were taken for the two sides' own
+    if names is None:
+        return False
+    one, other = (outcomes.named_outcomes(sheet, name) for name in names)
+    failed = (one == UNRECOGNISED) | (other == UNRECOGNISED) | np.isnan(one + other)
+    outcomes.store_outcomes(sheet, np.where(one == other, one, DRAW))
+    sheet.note("a win needs the verdicts of both orders; otherwise it is a tie.", warning=False)
+    sheet.frame = sheet.frame.rename(columns=dict(zip(names, _ORDERS, strict=True)))
+    sheet.settle(post_match=(*sheet.meaning.post_match, *_ORDERS))
+    sheet.leave_out(failed, "no verdict in one of the two orders")
+    return True
+
+
+def read_preferences(sheet: Sheet) -> None:
+    """AlpacaEval's `preference` runs from 1 for the first side to 2 for the second. 0 is a tie."""
+    name = str(sheet.find("preference"))
+    values, unreadable = numbers(sheet.frame[name], sheet.decimal)
+    values = np.where(values == 0, 1.5, values)
+    sheet.require(name, unreadable | (values < 1) | (values > 2), "a preference is a number from 1 to 2.")
+    del sheet.frame[name]
+    outcomes.store_shares(sheet, 2 - values)
 
 
 def _from_result(sheet: Sheet) -> bool:
@@ -180,8 +219,7 @@ def _read_choices(sheet: Sheet, name: str) -> bool:
     outcome = outcomes.named_outcomes(sheet, name)
     if (outcome == UNRECOGNISED).any() or np.isnan(outcome).all():
         return False
-    outcomes.store_outcomes(sheet, outcome)
-    del sheet.frame[name]
+    _store_verdicts(sheet, name, outcome)
     return True
 
 
@@ -191,22 +229,11 @@ def _from_points(sheet: Sheet) -> bool:
     if pair is None or sheet.meaning.checked or not scores.are_whole_scores(sheet, pair):
         return False
     sheet.add_columns({goals: sheet.frame[name].array for goals, name in zip(GOALS, pair, strict=True)})
+    sheet.own_headers |= dict(zip(GOALS, pair, strict=True))
     scores.check_goals(sheet)
     sheet.note(f"{pair[0]} and {pair[1]} are read as the score.", warning=False)
     sheet.settle(post_match=(*sheet.meaning.post_match, *pair, pair[0].removeprefix("home_")))
     return True
-
-
-def _compare_with_goals(sheet: Sheet) -> None:
-    """Tell of rows in which a column of wins, draws and losses disagrees with the goals."""
-    if "outcome" in sheet.frame and sheet.meaning.categories == 3:
-        name, stated = "outcome", sheet.frame["outcome"].to_numpy()
-    elif letters := sheet.find("ftr", "res"):
-        name, stated = letters, parse_cells(sheet.frame[letters], outcomes.LETTERS.get)[0]
-    else:
-        return
-    scored = DRAW - np.sign((sheet.frame["home_goals"] - sheet.frame["away_goals"]).to_numpy())
-    sheet.note(f"{name} disagrees with the goals.", abs(stated - scored) > 0)
 
 
 def read_winner_first(sheet: Sheet) -> None:
@@ -228,9 +255,6 @@ def read_winner_first(sheet: Sheet) -> None:
             outcome[first == second] = DRAW
     outcomes.store_outcomes(sheet, outcome)
     scores.read_tennis_games(sheet)
-    if name := sheet.find("comment", "score"):
-        unplayed = sheet.frame[name].isin(["Walkover", "W/O"]).to_numpy()
-        sheet.note(f"a walkover ({name} says so), counted as a win.", unplayed, warning=False)
 
 
 def _tie_marks(sheet: Sheet, name: str) -> np.ndarray:
@@ -240,26 +264,3 @@ def _tie_marks(sheet: Sheet, name: str) -> np.ndarray:
     ticked = parse_cells(sheet.frame[name], lambda text: float(text in _TIE_MARKS))[0] == 1
     sheet.require(name, unreadable & ~ticked, "mark a tie with true, yes, 1 or x, and leave the rest empty.")
     return (marks == 1) | ticked
-
-
-def note_possible_results(sheet: Sheet) -> None:
-    """Where no row has a result, name the columns that look like one."""
-    if is_played(sheet.frame).any() or any(name in sheet.frame for name in ("home_goals", "outcome")):
-        return
-    for name in sheet.frame.columns.tolist():
-        if name in HOME_AWAY or name.startswith("away_") or not sheet.frame[name].notna().any():
-            continue
-        sample = Sheet(sheet.frame.head(200), sheet.name, side_words=sheet.side_words)
-        goals, unreadable = scores.split_scores(sample.frame[name].astype("str"))
-        is_clock = header_key(name).endswith("time")
-        is_score = not is_clock and not unreadable.any() and not np.isnan(goals).all()
-        is_choice = np.isin(outcomes.named_outcomes(sample, name), (WIN, LOSS)).mean() > 0.5
-        by_cells = is_score or is_choice or outcomes.letter_outcomes(sample, name) is not None
-        is_binary = (
-            set(numbers(sample.frame[name], sheet.decimal)[0].tolist()) == {0, 1} and name != "neutral"
-        )
-        if by_cells or is_binary or _RESULT_WORDS.search(header_key(name)):
-            stem = name.removeprefix("home_")
-            mapping = f"goals={stem}" if f"away_{stem}" in sheet.frame else f"outcome={name}"
-            advice = f"If it is, map it with --column {mapping!r} (in Python, columns=)."
-            sheet.note(f"no row has a result, but {stem!r} looks like one. {advice}", warning=bool(by_cells))

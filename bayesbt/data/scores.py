@@ -7,11 +7,19 @@ import pandas as pd
 
 from bayesbt import limits
 from bayesbt.data.columns import GOALS, HOME_AWAY
-from bayesbt.data.sheet import Mask, Sheet
+from bayesbt.data.sheet import Mask, Sheet, is_unnamed
+from bayesbt.data.status import CANCELLED, UNFINISHED, status_of
 from bayesbt.data.values import folded, numbers, parse_cells
 
 # What stands in brackets or after a word is a half-time score, a shoot-out or a remark.
-_SCORE = re.compile(r"(?:\(\d+\) ?)?(\d+) ?[-:] ?(\d+)(?: ?[(\[*].*| ?(?:a\.?e\.?t|n\.? ?v|pen|ot|so).*)?")
+_SCORE = re.compile(r"(?:\(\d+\) ?)?(\d+) ?[-:] ?(\d+)(?: ?[(\[*].*| ?(?:a\.?e\.?t|n\.? ?v|pen|\d?ot|so).*)?")
+_SET = re.compile(r"(?<![\[(\d])(\d+)[-:](\d+)")  # a match tie-break, as in [10-8], counts points
+_SETS = re.compile(r"(\d+[-:]\d+( ?\([\d-]+\))?[,;/ ]*){2,}")
+_SHORTEST_SET = 4
+_OVERTIME = dict.fromkeys(
+    ["ot", "so", "overtime", "shootout", *(f"{periods}ot" for periods in range(1, 10))], 1.0
+) | dict.fromkeys(["reg", "regulation", "tbc"], 0.0)
+_POINTS_FOR_A_GOAL = 6  # in Australian football, where a behind is 1
 _WITH_SHOOT_OUT = re.compile(r"(\d+) ?\(\d+\)")
 _NOT_PLAYED = re.compile(
     r"vs?\.?|\*|[-:? ]+|p ?- ?p|tb[acd]|(match )?(postponed|cancell?ed|abandoned|ppd)\.?"
@@ -68,13 +76,34 @@ def split_scores(column: pd.Series) -> tuple[np.ndarray, Mask]:
     """Scores such as `2-1` as (2, rows) goals or NaN, and a mask of the unreadable cells."""
 
     def goals_of(side: int, text: str) -> float | None:
+        if _is_unfinished(text):
+            return np.nan
         if found := _SCORE.fullmatch(text):
             return float(found[side])
+        if sets := _sets_won(text):
+            return sets[side - 1]
         return np.nan if _NOT_PLAYED.fullmatch(text) else None
 
     home, unreadable = parse_cells(column, lambda text: goals_of(1, text))
     away, _ = parse_cells(column, lambda text: goals_of(2, text))
     return np.array([home, away]), unreadable
+
+
+def _is_unfinished(text: str) -> bool:
+    """Whether a score has a remark such as `(abandoned)`. In `2-1 (HT 1-0)`, HT is no remark on the match."""
+    remark = re.sub(r"^\d+ ?[-:] ?\d+", "", text).strip(" ()[]*,")
+    words = [remark, *re.findall(r"[a-z]{3,}", remark)] if remark != text else []
+    return any(status_of(word) in (UNFINISHED, CANCELLED) for word in words if word != "half")
+
+
+def _sets_won(text: str) -> tuple[int, int] | None:
+    """Each side's sets in `21-25, 25-20, 25-18`. Unlike quarters, none is level and the last decides."""
+    if not _SETS.fullmatch(text):
+        return None
+    sets = np.array(_SET.findall(text), dtype=float)
+    won = np.sign(sets[:, 0] - sets[:, 1])
+    is_match = won.all() and won.sum() * won[-1] > 0 and sets.max(axis=1).min() >= _SHORTEST_SET
+    return (int((won > 0).sum()), int((won < 0).sum())) if is_match else None
 
 
 def read_score_cells(sheet: Sheet, name: str) -> bool:
@@ -94,10 +123,44 @@ def read_score_cells(sheet: Sheet, name: str) -> bool:
             f"the away side stands first, so it is open whose goals come first in {name}. "
             "Put the home side's column and goals first, or give each side's goals a column."
         )
+    unfinished = parse_cells(sheet.frame[name], _is_unfinished)[0] == 1
+    if unfinished.any():
+        sheet.note(f"{sheet.quote(name, unfinished)} is no final score; kept as a fixture.", unfinished)
     del sheet.frame[name]
     sheet.add_columns(dict(zip(GOALS, goals, strict=True)))
+    sheet.own_headers |= dict.fromkeys(GOALS, name)
     check_goals(sheet)
     return True
+
+
+def add_up_behinds(sheet: Sheet) -> None:
+    """In Australian football the score decides, of which the goals are only a part."""
+    for period in ("", "final", "total", "teamfinal"):
+        goals, behinds = sheet.find_pair(f"{period}goals"), sheet.find_pair(f"{period}behinds")
+        if goals and behinds and not sheet.is_mapped(*GOALS):
+            kicked, missed = (
+                np.array([numbers(sheet.frame[name], sheet.decimal)[0] for name in pair])
+                for pair in (goals, behinds)
+            )
+            sheet.frame = sheet.frame.rename(columns={name: f"{name}_kicked" for name in GOALS})
+            sheet.add_columns(dict(zip(GOALS, _POINTS_FOR_A_GOAL * kicked + missed, strict=True)))
+            sheet.own_headers |= dict.fromkeys(GOALS, "the score from goals and behinds")
+            sheet.note("the score decides: 6 points for a goal, and 1 for a behind.", warning=False)
+            stems = [pair[0].removeprefix("home_") for pair in (goals, behinds)]
+            sheet.settle(post_match=(*sheet.meaning.post_match, "goals_kicked", "score", *stems))
+            return
+
+
+def read_overtime(sheet: Sheet) -> None:
+    """Make `overtime` of a column of OT and SO, which Sports Reference leaves without a header."""
+    named = filter(None, map(sheet.find, ("overtime", "ot", "settledin", "lastperiodtype")))
+    for name in [*named, *filter(is_unnamed, sheet.frame.columns.tolist())]:
+        marks, unreadable = parse_cells(sheet.frame[name], _OVERTIME.get)
+        if not unreadable.any() and not np.isnan(marks).all():
+            if is_unnamed(name):
+                del sheet.frame[name]
+            sheet.frame["overtime"] = marks == 1
+            return
 
 
 def read_half_time_scores(sheet: Sheet) -> None:
@@ -125,17 +188,32 @@ def read_knockouts(sheet: Sheet) -> None:
 
 
 def read_tennis_games(sheet: Sheet) -> None:
-    """Make the covariate `games` of set scores such as `7-6(4) 6-3`, which name the winner first."""
-    name = sheet.find("score")
-    if name is None or "home_games" in sheet.frame or sheet.frame[name].dtype.kind in "iuf":
+    """Make the covariate `games` of set scores, winner first: `7-6(4) 6-3`, or the columns W1, L1 to L5."""
+    if "home_games" in sheet.frame:
         return
-    codes, distinct = pd.factorize(sheet.frame[name])
-    # A match tie-break, as in [10-8], counts points and not games.
-    sets = [re.findall(r"(?<![\[(\d])(\d+)-(\d+)", str(score)) for score in distinct.tolist()]
-    if sum(len(found) > 1 for found in sets) > len(sets) / 2:
-        totals = [
-            [sum(int(games[side]) for games in found) if found else np.nan for side in (0, 1)]
-            for found in sets
-        ]
-        games = np.array([*totals, [np.nan, np.nan]])[codes]
+    games = _games_from_columns(sheet) if sheet.find("w1") and sheet.find("l1") else _games_from_cells(sheet)
+    if games is not None:
         sheet.add_columns({"home_games": games[:, 0], "away_games": games[:, 1]})
+
+
+def _games_from_columns(sheet: Sheet) -> np.ndarray:
+    pairs = [(sheet.find(f"w{number}"), sheet.find(f"l{number}")) for number in range(1, 6)]
+    names = [name for pair in pairs if all(pair) for name in pair if name]
+    sheet.settle(post_match=(*sheet.meaning.post_match, *names))
+    cells = np.array([numbers(sheet.frame[name], sheet.decimal)[0] for name in names])
+    sets = cells.reshape(-1, 2, len(sheet.frame))
+    return np.where(np.isnan(sets[0]).any(axis=0), np.nan, np.nansum(sets, axis=0)).T
+
+
+def _games_from_cells(sheet: Sheet) -> np.ndarray | None:
+    name = sheet.find("score")
+    if name is None or sheet.frame[name].dtype.kind in "iuf":
+        return None
+    codes, distinct = pd.factorize(sheet.frame[name])
+    sets = [_SET.findall(str(score)) for score in distinct.tolist()]
+    if sum(len(found) > 1 for found in sets) <= len(sets) / 2:
+        return None
+    totals = [
+        [sum(int(games[side]) for games in found) if found else np.nan for side in (0, 1)] for found in sets
+    ]
+    return np.array([*totals, [np.nan, np.nan]])[codes]

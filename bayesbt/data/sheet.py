@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesbt.data.account import added
 from bayesbt.data.meaning import Meaning
 from bayesbt.errors import InputError, listing
 
@@ -23,12 +24,14 @@ _ROWS_SHOWN = 8
 class Note:
     """Something the reader did or left out. A warning is worth telling even to those who didn't ask.
 
-    `source` is the name of the file or table that the text begins with, if it does.
+    `source` is the name of the file or table that the text begins with, if it does. A note
+    `about_odds` goes only to the results that read them.
     """
 
     text: str
     warning: bool = True
     source: str = ""
+    about_odds: bool = False
 
 
 @dataclass
@@ -46,11 +49,13 @@ class Sheet:
     notes: list[Note] = field(default_factory=list)
     meaning: Meaning = field(default_factory=Meaning)
     own_headers: dict[str, str] = field(default_factory=dict)  # what the source calls a renamed column
+    mapped: set[str] = field(default_factory=set)  # the columns that the user chose
     side_words: tuple[frozenset[str], frozenset[str]] = (frozenset(), frozenset())  # such as modela and a
     aliases: Callable[[str], str] = str
     keyed_by_id: bool = False
     home_goals_first: bool = False  # in a score, whatever the order of the columns
-    left_out: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)  # by reason
+    rows_added: int = 0  # by unfolding rows that hold several contests
 
     def settle(self, **meaning: Any) -> None:
         """Record part of the table's meaning."""
@@ -68,6 +73,10 @@ class Sheet:
         )
         return next(((first, second) for first, second in pairs if first and second), None)
 
+    def is_mapped(self, *names: str) -> bool:
+        """Whether the user said which column is one of these."""
+        return not self.mapped.isdisjoint(names)
+
     def drop_unnamed_columns(self) -> None:
         """Leave out a file's columns without a header, once no layout has a use for them."""
         if self.from_file and (unnamed := list(filter(is_unnamed, self.frame.columns.tolist()))):
@@ -77,7 +86,9 @@ class Sheet:
 
     def rename(self, name: str) -> None:
         """Go by another name, in the notes so far too."""
-        self.notes = [Note(note.text.replace(self.name, name, 1), note.warning, name) for note in self.notes]
+        self.notes = [
+            replace(note, text=note.text.replace(self.name, name, 1), source=name) for note in self.notes
+        ]
         self.name = name
 
     def rows(self, mask: Mask) -> str:
@@ -103,17 +114,25 @@ class Sheet:
         value = self.frame[column].iloc[int(np.argmax(mask))]
         return "empty" if pd.isna(value) is True else repr(str(value)[:60])
 
-    def note(self, text: str, mask: Mask | None = None, *, warning: bool = True) -> None:
+    def note(
+        self, text: str, mask: Mask | None = None, *, warning: bool = True, about_odds: bool = False
+    ) -> None:
         """Record a note, unless it is about no row at all."""
         if mask is None or mask.any():
-            self.notes.append(Note(self._placed(text, mask), warning, self.name))
+            new = Note(self._placed(text, mask), warning, self.name, about_odds)
+            self.notes += [] if new in self.notes else [new]
 
-    def leave_out(self, mask: Mask, reason: str, *, warning: bool = True) -> None:
-        """Drop the marked rows, and say so."""
+    def leave_out(self, mask: Mask, reason: str, *, detail: str = "", warning: bool = True) -> None:
+        """Drop the marked rows, count them under this reason, and say so. Rows go in no other way."""
         if mask.any():
-            self.note(f"left out, {reason}.", mask, warning=warning)
+            self.note(f"left out, {detail or reason}.", mask, warning=warning)
             self.frame = self.frame[~mask]
-            self.left_out += int(np.count_nonzero(mask))
+            self.left_out = added(self.left_out, {reason: int(np.count_nonzero(mask))})
+
+    def unfold(self, frame: pd.DataFrame) -> None:
+        """Go on with a table that has a row for each of the contests in these rows."""
+        self.rows_added += len(frame) - len(self.frame)
+        self.frame = frame
 
     def set_floats(self, name: str, values: np.ndarray) -> None:
         """Store a column's checked values, unless it holds them already."""

@@ -9,7 +9,8 @@ import pandas as pd
 
 from bayesbt import limits
 from bayesbt._runtime.files import PathLike
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
+from bayesbt._runtime.paths import shown_paths
 from bayesbt.data.dates import DateOrder, read_dates
 from bayesbt.data.formats import HeaderTest, open_file
 from bayesbt.data.meaning import Meaning
@@ -93,7 +94,6 @@ def open_table(
 def read_table(source: DataSource, *, dates: DateOrder | None = None) -> pd.DataFrame:
     """Any table under its own headers, with the match reader's tolerance for how the file was saved."""
     sheet = open_table(source, dates=dates)
-    for note in sheet.notes:
-        if note.warning:
-            log.warning(note.text)
+    shown = shown_paths([sheet.name])[sheet.name]
+    note(*(each.text.replace(sheet.name, shown) for each in sheet.notes if each.warning))
     return sheet.frame.reset_index(drop=True) if sheet.from_file else sheet.frame

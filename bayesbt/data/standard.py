@@ -8,10 +8,12 @@ import pandas as pd
 from bayesbt.data import headers
 from bayesbt.data.columns import GOALS, HOME_AWAY, MARKET_COLUMNS, STANDARD, covariate_pairs, is_played
 from bayesbt.data.dates import DateOrder, find_dates
+from bayesbt.data.game_logs import GAME_LOG, fold_games
 from bayesbt.data.layouts import FOOTBALL_DATA, POST_MATCH_COLUMNS, POST_MATCH_PAIRS, TableLayout, recognise
 from bayesbt.data.odds import settle_odds
-from bayesbt.data.results import note_possible_results
 from bayesbt.data.sheet import Sheet, header_key
+from bayesbt.data.status import apply_status, leave_out_invalid_rows
+from bayesbt.data.suggestions import suggest_results
 from bayesbt.data.unfolding import unfold_matrix, unfold_pair_columns
 from bayesbt.data.values import infer_types, numbers, truths
 
@@ -45,12 +47,15 @@ def standardise(
     _encode_object_sides(sheet)
     if not sheet.meaning.checked:
         _leave_out_rows_without_contest(sheet)
+        leave_out_invalid_rows(sheet)
         _find_subjects(sheet)
     find_dates(sheet, dates, "day-first" if layout.day_first else None)
     if "weight" in sheet.frame:
         _check_weight(sheet)
     for step in layout.steps:
         step(sheet)
+    if not sheet.meaning.checked:
+        apply_status(sheet)
     if "neutral" in sheet.frame:
         _check_neutral(sheet)
     sheet.drop_unnamed_columns()
@@ -69,7 +74,10 @@ def _settle_layout(sheet: Sheet, columns: Mapping[str, str]) -> TableLayout:
     keys = set(map(header_key, sheet.frame.columns.tolist()))
     unfolded = None
     if recognise(keys) is None:
-        if unfold_matrix(sheet):
+        if fold_games(sheet):
+            unfolded = GAME_LOG
+            keys = set(map(header_key, sheet.frame.columns.tolist()))
+        elif unfold_matrix(sheet):
             unfolded = "matrix of wins"
         elif unfold_pair_columns(sheet):
             unfolded = "a column for each pair"
@@ -97,9 +105,9 @@ def _encode_object_sides(sheet: Sheet) -> None:
 def _leave_out_rows_without_contest(sheet: Sheet) -> None:
     """Empty rows, headings and footnotes. A row with a result but no sides stays, to be refused."""
     if sheet.untyped and sheet.frame.columns[0] == "home" and len(sheet.frame):
-        last = sheet.frame.iloc[:, 1:].last_valid_index()
+        last = sheet.frame.iloc[:, 1:].reset_index(drop=True).last_valid_index()
         if last is not None:
-            sheet.leave_out(sheet.frame.index > last, "a lone cell below the table")
+            sheet.leave_out(np.arange(len(sheet.frame)) > last, "a lone cell below the table")
     frame = sheet.frame
     nameless = frame["home"].isna().to_numpy()
     if nameless.any():
@@ -163,6 +171,6 @@ def _note_gaps(sheet: Sheet) -> None:
         sheet.note(kept, ~played, warning=False)
     else:
         sheet.note("no row has goals or an outcome, so all are fixtures.", warning=False)
-        note_possible_results(sheet)
+        suggest_results(sheet)
     if "date" in sheet.frame:
         sheet.note("no date.", sheet.frame["date"].isna().to_numpy())

@@ -38,7 +38,7 @@ def unfold_pair_columns(sheet: Sheet) -> bool:
     first, second = np.tile(np.array(list(pairs.values()), dtype=object).T, len(respondents))
     answers = pd.array([None if pd.isna(answer) else label(answer) for answer in answers], dtype="str")
     sheet.own_headers["outcome"] = "the answer"
-    sheet.frame = table.assign(first=first, second=second, outcome=answers)
+    sheet.unfold(table.assign(first=first, second=second, outcome=answers))
     sheet.leave_out(np.asarray(pd.isna(answers)), "a pair without an answer", warning=False)
     return True
 
@@ -61,6 +61,11 @@ def unfold_matrix(sheet: Sheet) -> bool:
         ):
             break
     else:
+        if _has_empty_diagonal(sheet):
+            raise sheet.error(
+                "it looks like a matrix of wins, but its rows have no names. "
+                "Add a first column that names them."
+            )
         return False
     for key in sorted(position_of.keys() - items - {_item_key(labels.name)}):
         header = frame.columns[position_of[key]]
@@ -79,14 +84,24 @@ def unfold_matrix(sheet: Sheet) -> bool:
         raise sheet.error("half of the matrix is empty. It needs the wins of both sides of each pair.")
     first, second = np.nonzero(np.triu(np.nan_to_num(wins) + np.nan_to_num(wins.T), 1))
     names = np.array(list(map(label, rows)), dtype=object)
-    sheet.frame = pd.DataFrame(
+    pairs = pd.DataFrame(
         {"first": names[first], "second": names[second]}
         | {"first_wins": wins[first, second], "second_wins": wins[second, first]},
         index=frame.index[first],
     )
+    sheet.unfold(pairs)
     sheet.untyped = False
     sheet.note("read as how often each row beat each column; the diagonal is not used.", warning=False)
     return True
+
+
+def _has_empty_diagonal(sheet: Sheet) -> bool:
+    """Whether the sheet is a square of numbers in which no row beat the column of its own position."""
+    frame = sheet.frame
+    if len(frame) != frame.shape[1] or len(frame) < 3:
+        return False
+    cells = [numbers(column, sheet.decimal) for _, column in frame.items()]
+    return not any(unreadable.any() or values[row] > 0 for row, (values, unreadable) in enumerate(cells))
 
 
 def _item_key(name: object) -> str:

@@ -12,9 +12,10 @@ from bayesbt.data.sheet import Mask, Sheet, is_unnamed
 from bayesbt.data.values import folded, label, parse_cells
 from bayesbt.errors import listing
 
-_AT_HOME, _NEUTRAL, _AWAY = 1.0, 0.0, -1.0
+PARTNER = "the other side's row of a match that counts once"
+AT_HOME, _NEUTRAL, _AWAY = 1.0, 0.0, -1.0
 _VENUES = (
-    dict.fromkeys(["h", "home", "vs", "vs."], _AT_HOME)
+    dict.fromkeys(["h", "home", "vs", "vs."], AT_HOME)
     | dict.fromkeys(["n", "neutral"], _NEUTRAL)
     | dict.fromkeys(["a", "away", "@", "at", "road"], _AWAY)
 )
@@ -27,13 +28,15 @@ _VENUE_HEADERS = (
     "gamelocation",
     "homeaway",
     "ha",
+    "hoa",
+    "homeoraway",
     "site",
 )
 _POLL_RANK = re.compile(r"^\(\d+\)\s+")
 _LOG_GAP = np.timedelta64(30, "D")
 
 
-def _find_venues(sheet: Sheet) -> tuple[str, np.ndarray] | None:
+def find_venues(sheet: Sheet) -> tuple[str, np.ndarray] | None:
     """The column that says where the first side played, and each row's venue."""
     headers = sheet.frame.columns.tolist()
     # Sports Reference leaves the header empty, and the cell too for a home game.
@@ -41,9 +44,9 @@ def _find_venues(sheet: Sheet) -> tuple[str, np.ndarray] | None:
         venues, unreadable = parse_cells(sheet.frame[name], _VENUES.get)
         if np.count_nonzero(~np.isnan(venues)) > np.count_nonzero(unreadable) / 4:
             blank = np.isnan(venues) & ~unreadable
-            wrong = unreadable | (blank & (venues == _AT_HOME).any())
+            wrong = unreadable | (blank & (venues == AT_HOME).any())
             sheet.require(name, wrong, "a venue is home, away or neutral (H, A or N).")
-            return name, np.where(blank, _AT_HOME, venues)
+            return name, np.where(blank, AT_HOME, venues)
     return None
 
 
@@ -57,7 +60,7 @@ def read_neutral_venues(sheet: Sheet) -> None:
 
 def put_home_first(sheet: Sheet) -> None:
     """Turn the rows in which the first side played away, if the table has venues."""
-    found = _find_venues(sheet)
+    found = find_venues(sheet)
     if found is None:
         return
     name, venues = found
@@ -118,7 +121,7 @@ def pair_rows(sheet: Sheet) -> None:
     if (partner < 0).all():
         return
     frame, rows = sheet.frame, np.arange(len(partner))
-    found = _find_venues(sheet)
+    found = find_venues(sheet)
     if found:
         clash = (partner >= 0) & (found[1] != -found[1][partner])
         sheet.require(found[0], clash, "the other side's row gives another venue.")
@@ -132,11 +135,7 @@ def pair_rows(sheet: Sheet) -> None:
             own = frame.pop(name).array
             sheet.add_columns({f"home_{name}": own, f"away_{name}": own.take(partner, allow_fill=True)})
             frame = sheet.frame
-    sheet.note(
-        f"each match has a row for each side; {np.count_nonzero(partner > rows):,} pairs were joined.",
-        warning=False,
-    )
-    sheet.frame = frame[(partner < 0) | (partner > rows)]
+    sheet.leave_out((partner >= 0) & (partner < rows), PARTNER, warning=False)
 
 
 def _views(sheet: Sheet) -> pd.DataFrame:

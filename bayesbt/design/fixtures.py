@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.design.blocks import Block
 from bayesbt.design.layout import Layout
 from bayesbt.design.prepare import read_contests
@@ -96,7 +96,7 @@ def _check_covariates(layout: Layout, rows: Rows, allow_unseen: bool) -> None:
         if new := [level for level in column.levels if level not in scaling.levels]:
             if not allow_unseen:
                 raise unknown(f"level of {scaling.covariate}:", new[0], scaling.levels)
-            log.warning("New levels of %s are taken as average: %s.", scaling.covariate, listing(new))
+            note(f"New levels of {scaling.covariate} are taken as average: {listing(new)}.")
 
 
 def _check_groupings(block: Block, rows: Rows, allow_unseen: bool) -> None:
@@ -109,10 +109,10 @@ def _check_groupings(block: Block, rows: Rows, allow_unseen: bool) -> None:
     if block.term.random or allow_unseen:
         if gaps:
             counts = listing(f"{name} in {is_empty.sum():,}" for name, is_empty in gaps.items())
-            log.warning("Fixtures lack a level (%s), so its value is drawn from the population.", counts)
+            note(f"Fixtures lack a level ({counts}), so its value is drawn from the population.")
         if named := [value.label for value in new if not value.lacks_level]:
             labels = listing(named, 4)
-            log.warning("The fit has no %s for %s, so each is drawn from the population.", block.name, labels)
+            note(f"The fit has no {block.name} for {labels}, so each is drawn from the population.")
         return
     if gaps:
         name, is_empty = next(iter(gaps.items()))

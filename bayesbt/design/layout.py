@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayesbt.data import Meaning, meaning_for_fit
+from bayesbt.data.account import RowAccount
 from bayesbt.data.fixtures import team_names
 from bayesbt.data.names import TeamNames
 from bayesbt.design.blocks import Block
@@ -35,7 +36,7 @@ class Layout:
         blocks: The terms, in the order of their coefficients.
         side_names: What output calls the two sides.
         groups: For each team, the number of its group of teams that are linked by matches.
-        notes: What was left out of the model or changed in it, and why.
+        notes: What a reader must know of the table and the model, such as a term that was left out.
         decay: The rate per day at which weights fall, back from `last_day`.
         last_day: The day of the last training match, in days since 1970.
         last_played: That of each team's last match.
@@ -43,6 +44,7 @@ class Layout:
         learnt: What the family took from the training results.
         meaning: That of the training table, by which fixtures are read.
         roster: What a leaderboard needs of the training matches. Only a saved fit's layout holds it.
+        rows: Where the table's rows went. None in a refit, and if a saved fit never held it.
     """
 
     spec: ModelSpec
@@ -59,6 +61,7 @@ class Layout:
     learnt: dict[str, float] = field(default_factory=dict)
     meaning: Meaning = field(default_factory=Meaning)
     roster: Roster | None = None
+    rows: RowAccount | None = None
 
     @classmethod
     def learn(cls, spec: ModelSpec, contests: Contests, warm: "Layout | None" = None) -> Self:

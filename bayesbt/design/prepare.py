@@ -6,40 +6,41 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import carry, collecting, note
 from bayesbt.data import Meaning
+from bayesbt.data.account import RowAccount, account_of
 from bayesbt.design.auto_family import family_for
 from bayesbt.design.builder import varies_by_side
 from bayesbt.design.layout import Layout
 from bayesbt.design.scaling import cancels_if_shared
-from bayesbt.design.suitability import check_meaning
+from bayesbt.design.suitability import check_meaning, check_order
 from bayesbt.errors import InputError, listing
 from bayesbt.families import Family, family_named
 from bayesbt.ratings import History
+from bayesbt.ratings.signals import wild_readings
 from bayesbt.spec import ModelSpec
 from bayesbt.spec.contests import Contests, grouping_key
 from bayesbt.spec.model import AUTO
 
-_WINS_BEYOND_CHANCE = 50  # for the first side, with none for the second
-
 
 def prepare(spec: ModelSpec, matches: pd.DataFrame) -> tuple[Contests, Layout]:
-    """The usable matches of a table from `read_matches`, and the layout learnt from them."""
-    contests = training_contests(spec, matches)
-    layout = Layout.learn(spec, contests)
-    _check_home_is_estimable(layout, contests)
-    _check_abilities_leave_room(layout, contests)
-    if misfit := layout.family.misfit(contests.response, contests.weight, contests.sides):
-        layout = replace(layout, notes=(misfit, *layout.notes))
-    for note in layout.notes:
-        log.warning(note)
-    if layout.groups.any():
-        groups = (
-            np.compress(layout.groups == group, layout.teams) for group in range(layout.groups.max() + 1)
-        )
-        named = listing((f"({listing(teams, 4)})" for teams in groups), 5)
-        log.warning("These groups never meet, so only values within a group compare: %s.", named)
-    return contests, layout
+    """The usable matches of a table from `read_matches`, and the layout learnt from them, with all notes."""
+    with collecting() as notes:
+        meaning = Meaning.of(matches)
+        carry([*meaning.notes, *(meaning.odds_notes if any("odds" in name for name in spec.sources) else ())])
+        contests, rows = _training_rows(spec, matches)
+        check_order(spec, contests)
+        layout = Layout.learn(spec, contests)
+        _check_abilities_leave_room(layout, contests)
+        note(*filter(None, [layout.family.misfit(contests.response, contests.weight, contests.sides)]))
+        note(*layout.notes, *wild_readings(layout.spec, contests))
+        if layout.groups.any():
+            groups = (
+                np.compress(layout.groups == group, layout.teams) for group in range(layout.groups.max() + 1)
+            )
+            named = listing((f"({listing(teams, 4)})" for teams in groups), 5)
+            note(f"These groups never meet, so only values within a group compare: {named}.")
+    return contests, replace(layout, notes=tuple(notes), rows=rows)
 
 
 def read_contests(
@@ -57,6 +58,10 @@ def read_contests(
 
 def training_contests(spec: ModelSpec, matches: pd.DataFrame) -> Contests:
     """The matches that have a result, a positive weight and every covariate. The rest are reported."""
+    return _training_rows(spec, matches)[0]
+
+
+def _training_rows(spec: ModelSpec, matches: pd.DataFrame) -> tuple[Contests, RowAccount]:
     check_meaning(spec, Meaning.of(matches))
     if spec.family == AUTO:
         spec = spec.with_family(family_for(matches))
@@ -67,16 +72,19 @@ def training_contests(spec: ModelSpec, matches: pd.DataFrame) -> Contests:
     usable = ~np.isnan(contests.response.sum(axis=1))
     if not usable.any():
         raise InputError("No row has a result: the table needs home_goals and away_goals, or outcome.")
-    if not usable.all():
-        log.warning("Left out of the fit: %s rows without a result.", f"{(~usable).sum():,}")
-    usable = _complete(spec, contests, usable)
+    rows, kept = account_of(matches), {"no result that the family can read": usable}
+    if unscored := rows.counted - usable.sum():
+        note(f"Left out of the fit: {unscored:,} results that have no score.")
+    kept["a covariate is missing"] = usable = _complete(spec, contests, usable)
     History.check(spec, contests)
     if spec.needs_dates:
-        usable = _with_dates(contests, usable)
-    usable &= contests.weight > 0
+        kept["no date"] = usable = _with_dates(contests, usable)
+    kept["a weight of 0"] = usable = usable & (contests.weight > 0)
     if not usable.any():
         raise InputError("Every match has a weight of 0.")
-    return contests.take(usable)
+    for reason, is_kept in kept.items():
+        rows = rows.leaving_out(reason, max(rows.counted - is_kept.sum(), 0))
+    return contests.take(usable), rows
 
 
 def _complete(spec: ModelSpec, contests: Contests, usable: np.ndarray) -> np.ndarray:
@@ -89,7 +97,7 @@ def _complete(spec: ModelSpec, contests: Contests, usable: np.ndarray) -> np.nda
             teams = np.unique(contests.sides[lacks_value])
             if len(teams):
                 lacking = listing(contests.teams[team] for team in teams)
-                log.warning("Without %s, so with a strength of their own: %s.", name, lacking)
+                note(f"Without {name}, so with a strength of their own: {lacking}.")
     gaps = {name: rows for name, sides in missing.items() if (rows := usable & sides.any(axis=1)).any()}
     if not gaps:
         return usable
@@ -97,7 +105,7 @@ def _complete(spec: ModelSpec, contests: Contests, usable: np.ndarray) -> np.nda
     counts = listing(f"{name} in {rows.sum():,}" for name, rows in gaps.items())
     if not (usable & ~incomplete).any():
         raise InputError(f"Every match lacks a covariate: {counts}.")
-    log.warning("Left out of the fit: %s rows that lack a covariate (%s).", f"{incomplete.sum():,}", counts)
+    note(f"Left out of the fit: {incomplete.sum():,} rows that lack a covariate ({counts}).")
     return usable & ~incomplete
 
 
@@ -114,7 +122,7 @@ def _with_dates(contests: Contests, usable: np.ndarray) -> np.ndarray:
     if not dated.any():
         raise InputError("The model follows teams through time, so the matches need a column date.")
     if undated := usable.sum() - dated.sum():
-        log.warning("Left out of the fit: %s rows without a date.", f"{undated:,}")
+        note(f"Left out of the fit: {undated:,} rows without a date.")
     return dated
 
 
@@ -133,24 +141,6 @@ def _check_covariates(spec: ModelSpec, contests: Contests) -> None:
                 f"The covariate {name} is the same for both sides, so a shared effect cancels. If it is "
                 f'first minus second, set side = "difference". If it describes the match or the judge, use '
                 f"{advice}."
-            )
-
-
-def _check_home_is_estimable(layout: Layout, contests: Contests) -> None:
-    family = contests.family
-    if not any(block.name == "home" for block in layout.blocks):
-        return
-    by_category = np.bincount(contests.outcome, contests.at_home, family.categories)
-    wins, draws, losses = by_category @ family.to_three_way
-    # Draws say nothing of the order in a table that puts the winner first, whatever its headers are now.
-    is_sorted = contests.meaning.winner_first or wins >= _WINS_BEYOND_CHANCE
-    always_first = not losses and (is_sorted or not draws)
-    always_second = not wins and not draws
-    for listed, always in (("first", always_first), ("second", always_second)):
-        if always:
-            raise InputError(
-                f"The winner is always listed {listed}, so the advantage of coming first can't be estimated. "
-                "Use a model without [home], such as ranking or ranking-tiers."
             )
 
 

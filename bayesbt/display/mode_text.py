@@ -132,4 +132,4 @@ def _remarks(mode: Mode, selected: Mode, data_units: bool, show_path: bool) -> l
         remarks.append(f"The dispersion is {mode.dispersion:.3f}.")
     for block in filter(_is_too_long, mode.layout.blocks):
         remarks.append(f"--json has the {block.size:,} values of {block.name}.")
-    return remarks
+    return [*remarks, str(mode.layout.rows)] if mode.layout.rows else remarks

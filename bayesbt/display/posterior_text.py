@@ -55,7 +55,7 @@ def print_posterior(posterior: Posterior, *, data_units: bool, level: float, sen
         print(f"The {block.size:,} values of {layout.spoken(block.name)} are not listed. --json has them.\n")
     for term, clusters in posterior.all_clusters.items():
         print(replace(clusters, term=layout.spoken(term)).describe(level), end="\n\n")
-    print(posterior.diagnostics.figures)
+    print(*filter(None, [layout.rows, posterior.diagnostics.figures]), sep="\n")
 
 
 def _highest_first(summary: pd.DataFrame, ranked: list[str]) -> pd.Index:

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from bayesbt.competition.simulation.result import Simulation
+from bayesbt.data.account import RowAccount
 from bayesbt.display import season_text as wording
 from bayesbt.display.pages import load_template
 from bayesbt.display.report.figures import Picture
@@ -17,13 +18,22 @@ _OPEN_CHANCE = 0.05
 _FIRST_RACES = ("title", "promotion", "champions league", "relegation")
 
 
-def render(simulation: Simulation, scope: str, matches: pd.DataFrame, history: pd.DataFrame) -> str:
+def render(
+    simulation: Simulation,
+    scope: str,
+    matches: pd.DataFrame,
+    history: pd.DataFrame,
+    notes: tuple[str, ...],
+    rows: RowAccount,
+) -> str:
     """The page, from the members of a `Season`."""
     competition, stages = simulation.inputs.competition, wording.headline_stages(simulation)
     matches_heading, next_matches = wording.next_matches(matches)
     return load_template("season.html").render(
         title=simulation.title,
         scope=scope,
+        notes=notes,
+        rows=rows,
         stages=stages,
         points=simulation.point_ranges.to_dict("index"),
         chances=wording.chances_of(simulation, stages),

@@ -1,6 +1,5 @@
 """Whatever a user passes as a model, in one form: a name, a recipe and the matches that it can use."""
 
-import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,6 @@ from typing import Any, Protocol, runtime_checkable
 import pandas as pd
 from msgspec.structs import replace as replace_fields
 
-from bayesbt._runtime.progress import log
 from bayesbt.design import Contests, prepare
 from bayesbt.errors import ConvergenceError, InputError
 from bayesbt.model import Model, load_model
@@ -96,22 +94,6 @@ def _recipes(model: Any, methods: list[str], seed: int) -> list[Recipe]:
     if callable(model) and hasattr(model, "spec"):
         return [model]
     raise InputError(f"Can't compare a {type(model).__name__}: give models, their names, recipes or fits.")
-
-
-def usable_contests(entrants: list[Entrant], matches: pd.DataFrame) -> list[Contests]:
-    """Each entrant's matches. A warning that holds for several is given once."""
-    said: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in said
-        said.add(record.getMessage())
-        return new
-
-    log.addFilter(is_new)
-    try:
-        return [entrant.contests(matches) for entrant in entrants]
-    finally:
-        log.removeFilter(is_new)
 
 
 @contextmanager

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbt.data import RESULT, is_played, read_matches
+from bayesbt._runtime.notes import carry, keeps_notes
+from bayesbt.data import RESULT, Meaning, is_played, read_matches
 from bayesbt.data.margins import MARGIN_METHODS
 from bayesbt.design import Contests
 from bayesbt.errors import InputError, listing, unknown
 from bayesbt.evaluation import matchdays as calendar
 from bayesbt.evaluation.comparison import Comparison, Forecaster
-from bayesbt.evaluation.entrants import ODDS_NAME, Entrant, enter, usable_contests
+from bayesbt.evaluation.entrants import ODDS_NAME, Entrant, enter
 from bayesbt.evaluation.held_out import HeldOut, hold_out
 from bayesbt.evaluation.posteriors import elpd_table, with_full_posteriors
 from bayesbt.evaluation.prices import PricedMarket, priced_forecasts, priced_markets
@@ -24,6 +25,7 @@ from bayesbt.results.markets import has_margins
 from bayesbt.scoring.offers import SIGNS, Distribution
 
 
+@keeps_notes
 def compare(
     models: Any,
     matches: Any,
@@ -79,7 +81,7 @@ def compare(
     entrants, table = enter(models, method, seed), read_matches(matches)
     played = is_played(table)
     scheme = choose_scheme(scheme, entrants, table, played.sum(), dated=(start, end) != (None, None))
-    contests = usable_contests(entrants, table)
+    contests = [entrant.contests(table) for entrant in entrants]
     usable = reduce(np.logical_and, (np.bincount(own.row, minlength=len(table)) > 0 for own in contests))
     if not usable.any():
         raise InputError("No match has the covariates of every model.")
@@ -94,6 +96,7 @@ def compare(
     targets = _without(plan.asked, gaps | plan.gaps, left_out)
     targeted = common.take(targets[common.row])
     prices = read_prices(table, targets) if odds else None
+    carry(Meaning.of(table).odds_notes if odds else ())
     scale = Scale.common([own.family for own in contests], table, prices)
     outcome = scale.outcomes(targeted)
     gaps, bookmaker = {"a draw, which a two-way forecast can't name": outcome < 0}, []

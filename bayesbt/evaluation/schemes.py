@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.data.seasons import mondays
 from bayesbt.design import Contests
 from bayesbt.errors import InputError, listing, unknown
@@ -173,7 +173,7 @@ def _walk(matches: pd.DataFrame, rows: np.ndarray, start: Any, end: Any, most_we
     weeks = np.unique(week[rows][(day[rows] >= first) & (day[rows] <= last)])
     if start is None and len(weeks) > most_weeks:
         first = weeks[-most_weeks]
-        log.warning(
+        note(
             f"To end soon, the walk covers only the last {most_weeks:,} weeks of play, not {len(weeks):,}. "
             "For more, give `compare` a first date with --from (in Python, start=)."
         )

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from bayesbt import limits
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.data.covariates import Column
 from bayesbt.design import Layout
 from bayesbt.display.tables import ShownAsTable
@@ -246,9 +246,7 @@ def _warn_of_degenerate(result: Bootstrap) -> None:
     missing = np.isnan(result.draws).any(axis=0) & expected
     absent = (names[position] for position in np.flatnonzero(missing))
     lacking = dict.fromkeys(label or term for term, label in absent)
-    log.warning(
-        "%d of %d resamples are degenerate: they needed the weak prior, or lack a team or term%s.",
-        result.degenerate.sum(),
-        len(result.draws),
-        f" ({listing(lacking)})" if lacking else "",
+    note(
+        f"{result.degenerate.sum()} of {len(result.draws)} resamples are degenerate: they needed "
+        f"the weak prior, or lack a team or term{f' ({listing(lacking)})' if lacking else ''}."
     )

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.errors import InputError
 from bayesbt.penalized.options import Options, Score, Select
 
@@ -129,11 +129,10 @@ def _fit_and_warn(how: ModeRecipe, matches: Any, jobs: int | None, scheduler: st
     from bayesbt.data import read_matches
     from bayesbt.design import prepare
     from bayesbt.penalized.mode import Mode
-    from bayesbt.solver.judges import warn_of_few_judges
+    from bayesbt.solver.judges import with_note_on_few_judges
 
     contests, layout = prepare(how.spec, read_matches(matches))
+    layout = with_note_on_few_judges(layout, contests)
     mode = Mode(how, *how.run(layout, contests, jobs, scheduler), contests=contests)
-    for note in mode.notes:
-        log.warning(note)
-    warn_of_few_judges(layout, contests)
+    note(*mode.notes[len(layout.notes) :])
     return mode

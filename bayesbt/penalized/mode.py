@@ -1,7 +1,6 @@
 """A fitted mode, and the recipe that makes it again from other matches."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -124,10 +123,9 @@ class Mode(Fit):
         """The sd of each random term. An estimate of 0 lies on the boundary."""
         return {term: float(sd[0]) for term, sd in self.values.sds.items()}
 
-    @cached_property
+    @property
     def notes(self) -> list[str]:
-        """What a reader must know about this fit."""
-        return notes_on(self.path, self.row, self.recipe.options)
+        return [*self.layout.notes, *notes_on(self.path, self.row, self.recipe.options)]
 
     def estimates(self, data_units: bool = False) -> pd.DataFrame:
         """Each coefficient's `term`, `label` and `estimate`, without the cost of `summary`'s intervals."""
@@ -334,7 +332,7 @@ class Mode(Fit):
             "clusters": {term: self.clusters(term).partition for term in fused},
             **({} if self.steps is None else {"steps": self.steps.to_dict("records")}),
             **settings_data(self.values),
-            "notes": [*layout.notes, *self.notes],
+            **self._notes_and_rows(),
         }
 
     def _to_tree(self) -> "DataTree":

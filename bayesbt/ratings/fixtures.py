@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.errors import InputError, listing, unknown
 from bayesbt.ratings.calendar import Calendar, Moments
 from bayesbt.ratings.sources import LEAGUE, part_key
@@ -60,21 +60,18 @@ def check_fixtures(calendar: Calendar, groupings: dict[str, tuple[str, ...]], co
     """Refuse a level that the ratings lack, and say what stands in for a missing league or level."""
     strange = [name for name in contests.columns[LEAGUE].levels if name and name not in calendar.leagues]
     if strange and calendar.leagues != ("",):
-        log.warning(
-            "The fit knows no league %s, only %s. Each side counts as in the league where it last played.",
-            listing(map(repr, strange)),
-            listing(calendar.leagues),
+        note(
+            f"The fit knows no league {listing(map(repr, strange))}, only {listing(calendar.leagues)}."
+            " Each side counts as in the league where it last played."
         )
     for by, known in groupings.items():
         column = contests.columns.get(part_key(by))
         if column and (lacking := [name for name in column.levels if name not in known]):
             raise unknown(by, lacking[0], known)
         if gaps := np.isnan(column.values).sum() if column else len(contests):
-            log.warning(
-                "%s of the fixtures name no %s, so their sides' overall ratings count. Give one of %s.",
-                f"{gaps:,}",
-                by,
-                listing(known),
+            note(
+                f"{gaps:,} of the fixtures name no {by}, so their sides' overall ratings count. Give one "
+                f"of {listing(known)}."
             )
 
 

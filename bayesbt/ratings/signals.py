@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayesbt._runtime.compiling import entry
+from bayesbt.data.seasons import YEAR
+from bayesbt.errors import listing
 from bayesbt.ratings.calendar import Calendar, faded_sums
 from bayesbt.ratings.circumstances import Circumstances
 from bayesbt.ratings.sources import LEAGUE, RESULT, kind_key, part_key, source_key
@@ -26,6 +28,10 @@ _MEAN_HALF_LIFE = 250
 _PRIOR_MATCHES = 100
 # The root mean square of margins in league football, in a rating's units.
 FOOTBALL_MARGIN = 1.3
+# A reading is wild beyond both of these: so many times its usual size, and so many Poisson sds above it.
+_WILD_RATIO, _WILD_SDS = 4, 8
+# A wild reading is named while it is at most this old. An older one has faded from the ratings.
+_YEARS_WORTH_A_NOTE = 3
 
 
 class Sources(NamedTuple):
@@ -177,10 +183,30 @@ class Evidence:
     def usual(self, name: str, values: np.ndarray) -> np.ndarray:
         """For each match, its league's recent mean size of all matches' `values`, that day's included."""
         if (key := ("usual", name)) not in self._known:
-            total, count = self._recent(values)
-            by_date = np.divide(total, count, out=np.ones(len(total)), where=total > 0)
-            self._known[key] = by_date[self.schedule.date]
+            self._known[key] = self._usual_by_date(values)[self.schedule.date]
         return self._known[key]
+
+    def tamed(self, name: str) -> np.ndarray:
+        """A source's readings in all matches, so that no single one can move a rating far.
+
+        A wild one is taken for a slip, and left out. A score counts in any case, so it is cut down instead.
+        """
+        if (key := ("tamed", name)) not in self._known:
+            values = self.all_contests.columns[source_key(name)].values
+            usual = self._usual_by_date(values)
+            bound = np.maximum(_WILD_RATIO * usual, usual + _WILD_SDS * np.sqrt(usual) + 1)
+            if np.fmax.reduce(np.abs(values), axis=None) > bound.min():
+                bound = bound[self.schedule.all_dates, None]
+                is_wild = np.abs(values) > bound
+                if is_wild.any():
+                    values = np.where(is_wild, bound if name == "goals" else np.nan, values)
+                    usual = self._usual_by_date(values)
+            self._known[key], self._known["usual", name] = values, usual[self.schedule.date]
+        return self._known[key]
+
+    def _usual_by_date(self, values: np.ndarray) -> np.ndarray:
+        total, count = self._recent(values)
+        return np.divide(total, count, out=np.ones(len(total)), where=total > 0)
 
     def scoring_level(self, explained: np.ndarray) -> np.ndarray:
         """After each date, the log of the league's recent goals a match, over a constant.
@@ -209,11 +235,12 @@ class Evidence:
             return np.full(len(self.contests), np.nan)
         if column.values.shape[1] == 1:
             return column.values[:, 0]
-        first, second = column.values.T
+        readings = self.tamed(source.name)
+        first, second = readings[self.schedule.done :].T
         if of == "strength" and source.relative == "match":
             size = (np.abs(first) + np.abs(second)) / 2
             return np.divide(first - second, size, out=np.full(len(size), np.nan), where=size > 0)
-        usual = self.usual(source.name, self.all_contests.columns[source_key(source.name)].values)
+        usual = self.usual(source.name, readings)
         signal = first - second if of == "strength" else (first + second) / 2 - usual
         return signal * (self.stretch / usual) if source.relative else signal
 
@@ -233,6 +260,24 @@ class Evidence:
         return _faded_sizes(
             np.array(values, float, order="C"), schedule.all_weights, schedule.all_dates, self._fading
         )
+
+
+def wild_readings(spec: ModelSpec, contests: Contests) -> list[str]:
+    """A note on the recent readings that the ratings leave out or cut down, if there are any."""
+    columns = {name: contests.columns.get(source_key(name)) for name in spec.sources}
+    if not (paired := [name for name, column in columns.items() if column and column.values.shape[1] == 2]):
+        return []
+    contests = contests.take(np.argsort(contests.dated, kind="stable"))
+    evidence = Evidence.of(spec, contests, contests.sides, len(contests.teams), has_home=False)
+    is_recent, found = contests.dated > contests.dated[-1] - _YEARS_WORTH_A_NOTE * YEAR, []
+    for name in paired:
+        given = contests.columns[source_key(name)].values
+        for row, side in np.argwhere((evidence.tamed(name) != given) & ~np.isnan(given) & is_recent[:, None]):
+            teams, day = [contests.teams[team] for team in contests.sides[row]], int(contests.dated[row])
+            match = f"{' v '.join(teams)} on {np.datetime64(day, 'D')}"
+            found.append(f"{given[row, side]:g} {name} of {teams[side]} in {match}")
+    advice = "The ratings leave out such a count, and cut down such a score. Correct any slip."
+    return [f"Far beyond the usual size: {listing(found, 3)}. {advice}"] if found else []
 
 
 @entry

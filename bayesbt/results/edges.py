@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.data import MARKETS, RESULT
 from bayesbt.scoring.offers import SIGNS, Distribution, offers_in
 
@@ -31,7 +31,7 @@ def edge_table(
     parts = []
     for _, offer in offers_in(fixtures):
         if (distribution := distributions.get(offer.market)) is None:
-            log.warning("The fixtures have %s odds, but the model doesn't forecast that score.", offer.market)
+            note(f"The fixtures have {offer.market} odds, but the model doesn't forecast that score.")
             continue
         win, lose = offer.shares(distribution)
         selections = offer.selections(side_names)

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from bayesbt._runtime.files import PathLike
-from bayesbt._runtime.progress import log
-from bayesbt.data import MARKETS, read_fixtures
+from bayesbt._runtime.notes import carry, keeps_notes, note
+from bayesbt.data import MARKETS, Meaning, read_fixtures
 from bayesbt.design import Contests, Layout
 from bayesbt.design.fixtures import fixture_contests, unlinked_pairing
 from bayesbt.design.regressors import Rows
 from bayesbt.design.roster import Roster
 from bayesbt.display.tables import ShownAsTable, text_as_html
 from bayesbt.display.wording import allowing_for
-from bayesbt.errors import InputError, unknown
+from bayesbt.errors import InputError, listing, unknown
 from bayesbt.results.coefficients import Coefficients, Unseen
 from bayesbt.results.edges import edge_table, one_row_each
 from bayesbt.results.intervals import INTERVAL
@@ -75,6 +75,14 @@ class Fit(ShownAsTable, ABC):
         if (days := self.layout.last_played) is None:
             return pd.Series(dtype="datetime64[s]")
         return pd.Series(days.astype("datetime64[D]"), self.teams)
+
+    @property
+    @abstractmethod
+    def notes(self) -> list[str]:
+        """What a reader must know about this fit, including what its table brought along."""
+
+    def _notes_and_rows(self) -> dict[str, Any]:
+        return {"row_counts": self.layout.rows and self.layout.rows.to_dict(), "notes": self.notes}
 
     @property
     @abstractmethod
@@ -210,6 +218,7 @@ class Fit(ShownAsTable, ABC):
             control=[control] if isinstance(control, str) else control,
             since=since,
             seed=seed,
+            notes=self.notes,
         )
 
     @property
@@ -240,6 +249,7 @@ class Fit(ShownAsTable, ABC):
         """A match table with the fit's spellings of the teams, and the covariates of its side table."""
         return read_fixtures(fixtures, self.layout.meaning, self.teams)
 
+    @keeps_notes
     def predict(self, fixtures: Any, *, unseen: Unseen = "error", seed: int = 0) -> pd.DataFrame:
         """`p_home`, `p_draw` and `p_away` for each fixture, with the fixtures' order and index.
 
@@ -254,7 +264,7 @@ class Fit(ShownAsTable, ABC):
             seed: Fixes the draws from the population.
 
         Returns:
-            The fixtures' `date`, `home` and `away`, and the forecasts.
+            The fixtures' `date`, `home` and `away`, and the forecasts. Any notes are in `attrs["notes"]`.
 
         Examples:
             >>> import bayesbt as bt
@@ -266,6 +276,8 @@ class Fit(ShownAsTable, ABC):
         """
         table = self._read_fixtures(fixtures)
         contests = self._contests(table, unseen)
+        if self.layout.knows_teams and (new := self.layout.locate(contests).unseen):
+            note(f"Not in the fit, so taken as new ({unseen}): {listing(new, len(new))}.")
         chances, expected = [], []
         for eta, extras in self.values.in_parts(contests, unseen, seed):
             chances.append(self.layout.family.probabilities(eta, extras).mean(axis=0))
@@ -301,6 +313,7 @@ class Fit(ShownAsTable, ABC):
         padded = [np.pad(grid, (0, size - len(grid))) for grid in grids]
         return np.array(padded).reshape(len(grids), size, size)
 
+    @keeps_notes
     def markets(
         self,
         fixtures: Any,
@@ -335,6 +348,7 @@ class Fit(ShownAsTable, ABC):
         found = spreads(self.values, self._contests(table, unseen), unseen, seed)
         return market_table(table, found, self.layout.side_names, totals, handicaps, scores)
 
+    @keeps_notes
     def edges(self, fixtures: Any, *, unseen: Unseen = "error", seed: int = 0) -> pd.DataFrame:
         """The model's edge over each of the odds in the fixtures: on the result, the total and the handicap.
 
@@ -352,11 +366,13 @@ class Fit(ShownAsTable, ABC):
             ['home', 'draw', 'away']
         """
         table = self._read_fixtures(fixtures)
+        carry(Meaning.of(table).odds_notes)
         contests = self._contests(table, unseen)
         has_lines = any(market.line and market.line in table for market in MARKETS)
         chances, lines = chances_and_lines(self.values, contests, unseen, seed, has_lines)
         return edge_table(table, chances @ self.layout.family.to_three_way, lines, self.layout.side_names)
 
+    @keeps_notes
     def by_match(
         self,
         fixtures: Any,
@@ -452,6 +468,7 @@ class Fit(ShownAsTable, ABC):
         return super()._repr_html_() + (text_as_html(settings) if settings else "")
 
     def _contests(self, fixtures: pd.DataFrame, unseen: Unseen) -> Contests:
+        carry(self.notes)
         if unseen not in (choices := ("error", "population", "average")):
             raise unknown("value of unseen:", unseen, choices)
         contests = fixture_contests(self.layout, fixtures, allow_unseen=unseen != "error")
@@ -460,7 +477,7 @@ class Fit(ShownAsTable, ABC):
             if unseen == "error":
                 self._refuse_unlinked(unlinked)
             if self.layout.history:
-                log.warning("%s, so their groups count as equally strong.", unlinked)
+                note(f"{unlinked}, so their groups count as equally strong.")
         return contests
 
     def _refuse_unlinked(self, unlinked: str) -> None:

@@ -1,6 +1,6 @@
 """From a fit's coefficients to its `Ranking`: totals, centred, on a scale, with an anchor."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from numbers import Real
 
 import numpy as np
@@ -43,6 +43,7 @@ def leaderboard(
     control: Collection[str] | None,
     since: Day | None,
     seed: int,
+    notes: Sequence[str],
 ) -> Ranking:
     """The board of `Fit.ranking`, from the fit's values and (draws, coefficients) draws of the truth."""
     tails(level)
@@ -59,7 +60,7 @@ def leaderboard(
         raise InputError(
             "Nothing in this model sets the teams apart. A leaderboard needs a term such as [ability]."
         )
-    listed, notes = _listed(layout, totals, since)
+    listed, on_unlisted = _listed(layout, totals, since)
     teams = tuple(layout.teams[team] for team in listed)
     # Covariates alone compare teams that never met.
     linked = layout.groups[listed] if layout.knows_teams else np.zeros(len(listed), int)
@@ -86,7 +87,8 @@ def leaderboard(
         per_log_odds=wanted,
         title=title + "".join(f", {name} = {value}" for name, value in where.items()),
         allowance=allowance,
-        notes=(*notes, *_notes(layout, totals, groups, anchor, has_draws=len(draws) > 0)),
+        fit_notes=tuple(notes),
+        own_notes=(*on_unlisted, *_notes(layout, totals, groups, anchor, has_draws=len(draws) > 0)),
     )
 
 

@@ -38,7 +38,8 @@ class Ranking(ShownAsTable):
         per_log_odds: How many of those units one in log-odds is worth.
         title: What is ranked, by which fit.
         allowance: A clause on what the intervals allow for, such as judges. It may be empty.
-        notes: What the strengths hold, and what a reader must know.
+        own_notes: What the strengths hold, and who is left out.
+        fit_notes: What the fit and its table bring along.
     """
 
     ordering: Ordering
@@ -50,7 +51,13 @@ class Ranking(ShownAsTable):
     title: str
     _names: TeamNames
     allowance: str = ""
-    notes: tuple[str, ...] = ()
+    own_notes: tuple[str, ...] = ()
+    fit_notes: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """All that a reader must know about the board."""
+        return (*self.own_notes, *self.fit_notes)
 
     @cached_property
     def table(self) -> pd.DataFrame:

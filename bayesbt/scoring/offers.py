@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
-from bayesbt.data import HANDICAP, MARKETS, RESULT, TOTAL
+from bayesbt._runtime.notes import note
+from bayesbt.data import HANDICAP, MARKETS, RESULT, TOTAL, Meaning
 from bayesbt.data.columns import Market
 
 # The signs of the margin in the order of the outcomes: a win, a draw and a loss for the first side.
@@ -58,12 +58,14 @@ class Offer:
         columns: The table's column of odds for each selection.
         odds: The (matches, selections) decimal odds, NaN in a row without any.
         line: The total, or the goals that are added to the first side's. NaN for the result.
+        commission: The share of a bet's winnings that is charged.
     """
 
     market: str
     columns: tuple[str, ...]
     odds: np.ndarray
     line: np.ndarray
+    commission: float = 0.0
 
     @classmethod
     def in_table(cls, matches: pd.DataFrame, market: Market) -> Self | None:
@@ -75,16 +77,22 @@ class Offer:
         if market.line:
             line = matches[market.line].to_numpy(float)
             if (irregular := line % 0.25 > 0).any():
-                log.warning(
-                    "Not used: %s rows whose %s is no multiple of 0.25.", irregular.sum(), market.line
-                )
+                note(f"Not used: {irregular.sum()} rows whose {market.line} is no multiple of 0.25.")
                 odds[irregular] = np.nan
-        return None if np.isnan(odds).all() else cls(market.name, columns, odds, line)
+        return (
+            None
+            if np.isnan(odds).all()
+            else cls(market.name, columns, odds, line, Meaning.of(matches).commission)
+        )
 
     @property
     def is_priced(self) -> np.ndarray:
         """Whether each row has odds."""
         return ~np.isnan(self.odds).any(axis=1)
+
+    @property
+    def _winnings(self) -> np.ndarray:
+        return (self.odds - 1) * (1 - self.commission)
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows that a mask or an array of positions picks."""
@@ -118,12 +126,12 @@ class Offer:
     def edges(self, distribution: Distribution) -> np.ndarray:
         """The (matches, selections) expected profits on a stake of 1."""
         win, lose = self.shares(distribution)
-        return win * (self.odds - 1) - lose
+        return win * self._winnings - lose
 
     def profits(self, settled_on: np.ndarray) -> np.ndarray:
         """The (matches, selections) profits on a stake of 1, given each match's actual number."""
         won = self.won(settled_on[:, None])[..., 0]
-        return np.where(won > 0, won * (self.odds - 1), won)
+        return np.where(won > 0, won * self._winnings, won)
 
     def implied(self, fair: np.ndarray, shape: Distribution) -> Distribution:
         """A distribution under which these odds, without their margin, break even.

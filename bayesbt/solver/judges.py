@@ -5,11 +5,12 @@ A *judge* is a level of `subject`, or of any column that the model's `cluster` k
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.design import Contests, Layout
 from bayesbt.errors import InputError
 from bayesbt.spec import ModelSpec
@@ -54,14 +55,13 @@ def count_judges(judges: Mapping[str, np.ndarray]) -> dict[str, int]:
     return {column: int(np.count_nonzero(np.bincount(judge))) for column, judge in judges.items()}
 
 
-def warn_of_few_judges(layout: Layout, contests: Contests) -> None:
-    """Say why intervals are wide when they rest on a handful of judges."""
-    for column, count in count_judges(judge_columns(layout, contests)).items():
-        if count < _FEW_JUDGES:
-            log.warning(
-                "The column %s has only %d levels, so intervals that hold for others like them are wide. To "
-                'describe these %d alone, use --cluster none (cluster="none").',
-                column,
-                count,
-                count,
-            )
+def with_note_on_few_judges(layout: Layout, contests: Contests) -> Layout:
+    """The layout, which also says why intervals are wide when they rest on a handful of judges."""
+    texts = [
+        f"The column {column} has only {count} levels, so intervals that hold for others like them are wide. "
+        f'To describe these {count} alone, use --cluster none (cluster="none").'
+        for column, count in count_judges(judge_columns(layout, contests)).items()
+        if count < _FEW_JUDGES
+    ]
+    note(*texts)
+    return replace(layout, notes=(*layout.notes, *texts)) if texts else layout

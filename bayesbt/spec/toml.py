@@ -39,6 +39,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {syntax_mistake(error, text)}") from error
+    except ValueError as error:
+        raise InputError(f"{path} holds a number with too many digits.") from error
 
 
 def checked_in[T](source: object, keys: dict[str, Any], struct: type[T]) -> T:

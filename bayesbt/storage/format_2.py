@@ -100,6 +100,8 @@ LONG_AGO = -1e9
 def migrate(layout: Json, tree: DataTree) -> None:
     """Rewrite a decoded layout and its groups in place."""
     layout["spec"] = _with_defaults(layout["spec"], _MODEL)
+    layout["meaning"] = layout["meaning"] | {"notes": [], "odds_notes": [], "left_out": {}, "commission": 0.0}
+    layout["rows"] = None
     for block in layout["blocks"]:
         block["term"] = _TERM | block["term"]
     if history := layout["history"]:

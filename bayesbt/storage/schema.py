@@ -12,6 +12,7 @@ import msgspec
 from numpy import ndarray
 
 from bayesbt import data, design, ratings, spec
+from bayesbt.data import account
 from bayesbt.design import index, regressors, roster, scaling, splines, walks
 from bayesbt.ratings import calendar, kalman, stakes, track, tuning
 
@@ -383,6 +384,17 @@ class Meaning(Record):
     side_table: str | None
     team_covariates: Names
     checked: bool
+    notes: Names
+    odds_notes: Names
+    left_out: dict[str, int]
+    commission: float
+
+
+class RowAccount(Record):
+    stands_for = account.RowAccount
+    counted: int
+    fixtures: int
+    left_out: dict[str, int]
 
 
 class Usage(Record):
@@ -418,6 +430,7 @@ class Layout(Record):
     learnt: dict[str, float]
     meaning: Meaning
     roster: Roster | None
+    rows: RowAccount | None
 
 
 # The engines' results

@@ -12,7 +12,7 @@ from bayesbt.families import Ordinal, Poisson
 class KnownFit:
     """The Fit contract with known strengths: log mean goals = level + home + own strength - opponent's."""
 
-    recipe = SimpleNamespace(method="known")
+    recipe, notes = SimpleNamespace(method="known"), ()
     last_date, last_played = None, pd.Series(dtype="datetime64[ns]")
 
     def __init__(self, strengths, home=0.0, level=0.2, categories=None):

@@ -217,7 +217,7 @@ def test_it_asks_for_the_teams_that_it_can_not_know(league):
 def test_fixtures_that_spell_teams_otherwise_are_refused(league):
     fixtures = league[380:][["date", "home", "away"]].replace({"Köln": "Cologne"})
     for known in (380, 500):
-        with pytest.raises(InputError, match="Check the spelling of Cologne"):
+        with pytest.raises(InputError, match=r"Cologne.*--aliases"):
             forecast(league[:known], fixtures=fixtures[known - 380 :])
 
 

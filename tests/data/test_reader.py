@@ -168,9 +168,9 @@ def test_unusable_odds_are_reported_and_their_results_count(save, caplog):
     table = read_matches(
         save("home,away,outcome," + ",".join(ODDS) + "".join(f"\nA,B,1,{book}" for book in books))
     )
-    assert table[ODDS].count(axis=1).tolist() == [3, 3] + [0] * 7
+    assert table[ODDS].count(axis=1).tolist() == [3, 0, 0, 0, 3, 3, 0, 0, 0]
     assert is_played(table).all()
-    assert "rows 4, 5, 6, 7, 8, 9: odds of '0.5'" in caplog.text and "row 10: no odds" in caplog.text
+    assert "rows 3, 4, 5, 8, 9: odds_home '3.5'" in caplog.text and "row 10" not in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,8 @@ def test_tennis(raw_dir):
         "away_rank": "LRank",
         "date": "Date",
     }.items():
-        assert table[ours].equals(sheet[theirs])
+        assert table[ours].drop(2165).equals(sheet[theirs].drop(2165))
+    assert 1 / sheet.loc[2165, "AvgW"] + 1 / sheet.loc[2165, "AvgL"] < 0.97  # so the bookmakers stand in
 
 
 def test_votes_and_internationals(raw_dir):

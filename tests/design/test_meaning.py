@@ -79,3 +79,18 @@ def test_a_fixture_finds_a_namesake_by_his_id():
     matches = pd.DataFrame(rows, columns=["winner_id", "winner_name", "loser_id", "loser_name"])
     forecast = bt.load_model("ranking").fit(matches).predict(matches.head(1))
     assert forecast["away"].item() == "Bo (2)"
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        {"effects": (bt.Effect(by=("label",), penalty="random"),)},
+        {"covariates": (bt.Covariates(names=("size",), timing="pre-match", side="difference"),)},
+    ],
+)
+def test_no_term_learns_the_order_of_a_table_with_the_winner_first(term):
+    votes = pd.DataFrame(
+        {"winner": [*"ABCACB"], "loser": [*"BCACAA"], "label": [*"xyxyxy"], "size": range(6)}
+    )
+    with pytest.raises(bt.InputError, match="winner is always listed first"):
+        bt.Model(ability=bt.TeamTerm(), **term).fit(votes)

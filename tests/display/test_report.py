@@ -156,7 +156,7 @@ def test_what_is_left_out_is_said_once(caplog):
     table = pd.DataFrame({"winner": [*"ABACDC"], "loser": [*"BABDCD"]})
     report = bt.make_report("ranking", table, method="map", jobs=1)
     assert "no overall best" in finding(report, "Strength")
-    assert any("2 groups of contestants never meet" in text for text in report.findings)
+    assert any("These groups never meet" in text for text in report.findings)
     assert sum("never meet" in message for message in caplog.messages) == 1
 
 

@@ -68,6 +68,8 @@ def test_without_odds_models_are_set_against_the_best(league, plain):
 
 
 def test_two_way_odds(league, plain):
+    no_draw = 1 - 1 / league["odds_draw"]
+    league = league.assign(odds_home=league["odds_home"] * no_draw, odds_away=league["odds_away"] * no_draw)
     decided = league[league["home_goals"] != league["away_goals"]]
     wins = decided[["home", "away", "matchday", "odds_home", "odds_away"]].assign(
         outcome=1 + (decided["home_goals"] < decided["away_goals"])

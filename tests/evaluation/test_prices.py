@@ -28,6 +28,7 @@ def priced():
     table = table.assign(
         total_line=rng.choice([2.25, 2.5, 3], count), handicap_line=rng.choice([-1, -0.75, 0, 0.5], count)
     )
+    table["handicap_line"] = table["handicap_line"].abs() * np.sign(table["odds_home"] - table["odds_away"])
     for name in ("odds_over", "odds_under", "odds_handicap_home", "odds_handicap_away"):
         table[name] = rng.uniform(1.8, 2.0, count)
     return table.sample(frac=1, random_state=0)

@@ -68,7 +68,7 @@ def test_edges_are_expected_profits(fit):
 def test_a_model_prices_what_it_can(fit, caplog):
     ranking = bt.load_model("ranking").fit(bt.simulated_league())
     assert set(ranking.edges(FIXTURES)["market"]) == {"result"} and "total odds" in caplog.text
-    no_draw = ranking.by_match(FIXTURES.drop(columns="odds_draw")).iloc[0]
+    no_draw = ranking.by_match(FIXTURES.drop(columns="odds_draw").assign(odds_home=1.1)).iloc[0]
     assert no_draw["edge_away"] == pytest.approx(7 * no_draw["p_away"] - no_draw["p_home"])
     margin = bt.Model(family="margin", ability=bt.TeamTerm()).fit(bt.simulated_league())
     assert {"p_home_+0.5", "edge_handicap_home"} < set(margin.by_match(FIXTURES, handicaps=0.5))

@@ -29,7 +29,7 @@ def assert_refused(tree, tmp_path, message):
 
 def tables_in(value, path=()):
     """Each table within JSON, with its path. Those whose keys are the model's names are left out."""
-    if isinstance(value, dict) and path[-1:] not in (("units",), ("usage",), ("learnt",)):
+    if isinstance(value, dict) and path[-1:] not in (("units",), ("usage",), ("learnt",), ("left_out",)):
         yield path, value
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else (("[]", each) for each in value):

@@ -10,7 +10,7 @@ import pandas as pd
 import pymc as pm
 import xarray as xr
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.bayes import predictive
 from bayesbt.bayes.adjustment import adjusted
 from bayesbt.bayes.posterior import Posterior
@@ -139,7 +139,7 @@ class ExtendedPosterior(Posterior):
         for each in self._origin.inputs:
             if each.column and (new := each.values(self.layout, contests)[1]):
                 name, labels = each.column.name, listing(new, 4)
-                log.warning("The fit has no %s for %s, so each is drawn from the population.", name, labels)
+                note(f"The fit has no {name} for {labels}, so each is drawn from the population.")
         return contests
 
 
@@ -158,7 +158,7 @@ def posterior_from(model: pm.Model, idata: xr.DataTree, name: str | None, **opti
 
     mixing = mixing_of(model, idata, 1)
     if mixing.problems:
-        log.warning(mixing.verdict)
+        note(mixing.verdict)
     if not is_extended:
         layout = _named(origin.layout, spec.name)
         trace = adjusted(with_log_prior(model, idata), layout, origin.contests)

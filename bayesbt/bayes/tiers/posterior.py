@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayesbt import limits
-from bayesbt._runtime.progress import log, track
+from bayesbt._runtime.notes import note
+from bayesbt._runtime.progress import track
 from bayesbt.bayes.tiers.approximation import JointMode
 from bayesbt.bayes.tiers.chains import Draws
 from bayesbt.bayes.tiers.clusters import Clusters
@@ -68,8 +69,8 @@ def cluster_posterior(
     blocks, settings = layout.rankable_blocks, settings or layout.spec.partitions
     if not blocks or settings.skip:
         return {}
-    if excess := _excess(layout, len(blocks)):
-        log.warning("Clustering is skipped: %s.", excess)
+    if _excess(layout, len(blocks)):
+        note(*notes_on_clusters(layout, {}))
         return {}
     contests, _ = collapsed(contests, dated=layout.spec.needs_dates)
     scale = settings.scale or default_scale(layout, contests)
@@ -79,12 +80,18 @@ def cluster_posterior(
         rng = np.random.default_rng([seed, zlib.crc32(block.name.encode())])
         effects = np.broadcast_to((design_effects or {}).get(block.name, 1.0), block.size)
         found[block.name] = _cluster(block, values, contests, expansion, settings, scale, effects, rng)
-    if failed := [layout.spoken(name) for name, clusters in found.items() if not clusters.converged]:
-        log.warning(
-            "The partition sampler has not converged for %s. Raise draws in the model's [partitions] table.",
-            listing(failed),
-        )
+    note(*notes_on_clusters(layout, found))
     return found
+
+
+def notes_on_clusters(layout: Layout, found: Mapping[str, Clusters]) -> list[str]:
+    """What a reader must know of what `cluster_posterior` found."""
+    terms = 0 if layout.spec.partitions.skip else len(layout.rankable_blocks)
+    if terms and (excess := _excess(layout, terms)):
+        return [f"Clustering is skipped: {excess}."]
+    failed = listing(layout.spoken(name) for name, clusters in found.items() if not clusters.converged)
+    advice = "Raise draws in the model's [partitions] table."
+    return [f"The partition sampler has not converged for {failed}. {advice}"] if failed else []
 
 
 def default_scale(layout: Layout, contests: Contests) -> float:

@@ -15,6 +15,18 @@ from bayesbt.competition.formats.tournament import WINNER, Tournament
 from bayesbt.data.names import TeamNames
 from bayesbt.errors import listing
 
+_COLUMNS_BESIDE_ZONES = (
+    "team",
+    "date",
+    "run",
+    "place",
+    "played",
+    "points",
+    "expected_points",
+    "lower",
+    "upper",
+)
+
 
 class Zone(NamedTuple):
     """Places that earn the same thing: whether each place is one, and whether the knockout's winner is."""
@@ -99,6 +111,10 @@ class Competition(Participants):
     def _read_zones(self) -> dict[str, Zone]:
         zones = {}
         for name, members in self.tournament.zones.items():
+            if name in _COLUMNS_BESIDE_ZONES:
+                raise self.error(
+                    f"a zone can't be called {name!r}, which is a column of the table. Rename it."
+                )
             has_place = np.zeros(self.places, bool)
             for place in (member for member in members if isinstance(member, int)):
                 if not 1 <= abs(place) <= self.places:

@@ -4,20 +4,23 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 
 from bayesbt._runtime.files import PathLike
+from bayesbt._runtime.notes import keeps_notes
 from bayesbt.competition.formats.loading import TournamentLike, load_tournament
 from bayesbt.competition.season.forecaster import SeasonForecaster
 from bayesbt.competition.season.result import Season
 from bayesbt.competition.season.rules import rules_and_rows
-from bayesbt.competition.season.selection import require_running, select_season
+from bayesbt.competition.season.selection import league_matches, require_running, select_season
 from bayesbt.competition.season.what_if import read_deductions
 from bayesbt.competition.simulation.monte_carlo import check_runs
 from bayesbt.competition.standings.inputs import Matches
-from bayesbt.competition.standings.rows import teams_in
-from bayesbt.data import DataSource, Meaning, parse_day, read_fixtures, read_matches
+from bayesbt.competition.standings.rows import days, teams_in
+from bayesbt.data import DataSource, Meaning, is_played, parse_day, read_fixtures, read_matches
+from bayesbt.data.account import RowAccount, added
 from bayesbt.data.fixtures import team_names
 from bayesbt.model import Model, load_model
 
 
+@keeps_notes
 def season(
     matches: Matches,
     *,
@@ -44,7 +47,7 @@ def season(
             column `league`, or from a season that is a round robin.
         league: Which league to forecast, if the data have several. All of them are fitted.
         fixtures: Coming matches that `matches` lacks. A round robin takes only their dates and teams.
-        entrants: Teams that no row of the season shows yet.
+        entrants: Teams that no row of the season shows yet, or that are new though they look like a slip.
         deductions: Points taken off, by team, or as texts. `"Everton=6@2023-11-17"` holds from that day on.
         what_if: Results to suppose, such as `"Arsenal 2-1 Chelsea"`. They count in the table, not in the fit.
         teams: A side table with the model's covariates.
@@ -68,19 +71,27 @@ def season(
     table = (read_matches(matches) if teams is None else read_matches(matches, teams=teams)).reset_index(
         drop=True
     )
+    table = league_matches(table, given_rules)
     # The fixtures say which season is meant, so they are read before there is a fit.
     coming = None if fixtures is None else read_fixtures(fixtures, Meaning.of(table), teams_in(table))
 
     known = team_names(Meaning.of(table), teams_in(table) | teams_in(coming))
     named = set(map(known.spelt, [*_as_tuple(entrants), *(given_rules.entrants if given_rules else ())]))
     found = select_season(table, coming, day, league, given_rules, named)
-    rules, rows = rules_and_rows(found, given_rules, named)
+    rules, rows = rules_and_rows(found, given_rules, named, day)
     lost = [each._replace(team=known.spelt(each.team)) for each in read_deductions(deductions)]
     forecaster = SeasonForecaster(model, table, found.league, rows, rules, lost, teams, seed)
     fit = forecaster.fit(day)
     simulation = forecaster.simulate(fit, day, runs, _as_tuple(what_if))
     require_running(found, day, is_finished=not simulation.inputs.played.schedule.open.any())
-    return Season(simulation, fit, day, _as_tuple(what_if), forecaster)
+    counted = int((is_played(rows) & (True if day is None else days(rows) < day)).sum())
+    left_out = {
+        "play-offs against other divisions": len(found.rows) - len(rows),
+    }
+    account = RowAccount(
+        counted, len(rows) - counted, added(Meaning.of(table).left_out, found.left_out, left_out)
+    )
+    return Season(simulation, fit, day, _as_tuple(what_if), forecaster, account)
 
 
 def _as_tuple(texts: Iterable[str]) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayesbt._runtime.notes import collecting
 from bayesbt._runtime.progress import silenced, track
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.formats.loading import load_tournament
@@ -68,7 +69,7 @@ class SeasonForecaster:
         lost.update(self.tournament.deductions)
         columns = dict(self.tournament.columns)
         # A fit of several leagues must be told in which one a promoted team now plays.
-        if self.league and (self._training(day)["league"] == self.league).any():
+        if "league" in self.matches and self.league and (self._training(day)["league"] == self.league).any():
             columns.setdefault("league", self.league)
         tournament = load_tournament(self.tournament, deductions=dict(lost), columns=columns)
         # Who meets in a later knockout round would tell who won the earlier ones.
@@ -94,7 +95,7 @@ class SeasonForecaster:
             training = self._training(start)
             if training.empty:
                 continue
-            with silenced():
+            with silenced(), collecting(apart=True):
                 earlier_fit = fit.recipe(training_contests(fit.layout.spec, training), earlier_fit)
                 forecasts[start] = self.simulate(earlier_fit, start, min(runs, _RUNS_A_WEEK))
         return forecasts

@@ -1,18 +1,11 @@
 """Leagues by the names that data give them."""
 
-import re
 from functools import cache
 
 from bayesbt.competition.formats.loading import load_tournament, tournament_names
 from bayesbt.competition.formats.tournament import Tournament
 from bayesbt.data import header_key
-
-_SEASON_IN_A_NAME = re.compile(r"\s+\d{4}([/-]\d{2,4})?$")
-
-
-def league_key(name: object) -> str:
-    """A league's name without its case, punctuation and season."""
-    return header_key(_SEASON_IN_A_NAME.sub("", str(name)))
+from bayesbt.data.competitions import league_key
 
 
 def shipped_rules(league: str | None, country: str | None = None) -> Tournament | None:

@@ -1,5 +1,6 @@
 """A season's forecast as users hold it."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from bayesbt.competition.season.forecaster import SeasonForecaster
 from bayesbt.competition.season.stakes import coming_matches, stakes, with_main_stakes
 from bayesbt.competition.simulation.result import Simulation
 from bayesbt.data import write_csv
+from bayesbt.data.account import RowAccount
 from bayesbt.display.season_text import matches_text, table_text
 from bayesbt.display.tables import text_as_html
 from bayesbt.errors import InputError
@@ -30,6 +32,8 @@ class Season:
         fit: The fitted model.
         before: The first day whose results were hidden, if any were.
         what_if: The supposed results.
+        rows: Where each row of the data went. Those of other seasons and leagues are still fitted.
+        notes: All that a reader must know about it, with what its data and its fit brought along.
     """
 
     simulation: Simulation
@@ -37,6 +41,8 @@ class Season:
     before: pd.Timestamp | None
     what_if: tuple[str, ...]
     _forecaster: SeasonForecaster
+    rows: RowAccount
+    notes: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -107,7 +113,7 @@ class Season:
         """The page. It holds its figures and style, and has no scripts."""
         from bayesbt.display.season_page import render
 
-        return render(self.simulation, self.scope, self.matches, self.history)
+        return render(self.simulation, self.scope, self.matches, self.history, self.notes, self.rows)
 
     def save(self, path: PathLike) -> None:
         """Write the page (`.html`), or the table with the places (`.csv`)."""
@@ -119,15 +125,20 @@ class Season:
             scratch.write_text(page, encoding="utf-8", errors="replace")
 
     def save_tables(self, folder: PathLike, history: bool = True) -> None:
-        """Write table.csv, places.csv, matches.csv, stakes.csv and, unless it is left out, history.csv."""
+        """Write table.csv, places.csv, matches.csv, stakes.csv and, unless it is left out, history.csv.
+
+        No old table is replaced until all the new ones are written.
+        """
         folder = Path(folder).expanduser()
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Can't make the folder {folder}: {error.strerror}.") from error
-        for name in TABLES if history else TABLES[:-1]:
-            table = getattr(self, name)
-            write_csv(table.reset_index() if table.index.name else table, folder / f"{name}.csv")
+        with ExitStack() as written:
+            for name in TABLES if history else TABLES[:-1]:
+                table = getattr(self, name)
+                scratch = written.enter_context(replacing(folder / f"{name}.csv"))
+                write_csv(table.reset_index() if table.index.name else table, scratch)
 
     def to_dict(self, history: bool = False) -> dict[str, Any]:
         """The forecast as plain data, as the command line's `--json` prints it."""
@@ -136,6 +147,8 @@ class Season:
             "last_date": last and last.date().isoformat(),
             "settled": self.simulation.chances("settled").to_dict("index"),
             "matches": _records(self.matches),
+            "row_counts": self.rows.to_dict(),
+            "notes": list(self.notes),
         }
         return result | {"history": _records(self.history)} if history else result
 
@@ -145,7 +158,8 @@ class Season:
 
     def __repr__(self) -> str:
         parts = [f"{self.title}\n{self.scope}", table_text(self.simulation)]
-        return "\n\n".join([*parts, matches_text(self.matches)] if len(self.matches) else parts)
+        parts += [matches_text(self.matches)] if len(self.matches) else []
+        return "\n\n".join([*parts, "\n".join([str(self.rows), *self.notes])])
 
     def _repr_html_(self) -> str:
         return text_as_html(repr(self))

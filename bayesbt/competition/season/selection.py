@@ -1,19 +1,32 @@
 """Which league and which season of the data are to be forecast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.competition.formats.tournament import Tournament
-from bayesbt.competition.season.leagues import league_key, shipped_rules
-from bayesbt.competition.standings.rows import days, teams_in, with_fixtures
-from bayesbt.data import header_key, is_played
+from bayesbt.competition.season.leagues import shipped_rules
+from bayesbt.competition.standings.rows import (
+    RESULT_COLUMNS,
+    SIDES,
+    days,
+    described,
+    of_other_competitions,
+    teams_in,
+    with_fixtures,
+)
+from bayesbt.data import Meaning, header_key, is_played
+from bayesbt.data.account import added
+from bayesbt.data.competitions import COMPETITION_HEADERS, league_key
 from bayesbt.data.seasons import seasons
 from bayesbt.errors import InputError, listing, unknown
 
 # For so long after its last row a season counts as running, since its play-offs may be.
 _AFTERMATH = pd.Timedelta(days=30)
+# With more than this share of them, second meetings on a day are part of the schedule.
+_COMMON_REMATCHES = 0.05
+_OTHER_COMPETITIONS = "of other competitions"
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,8 @@ class SeasonRows:
         earlier: The rows of each earlier season, the latest last.
         first_day: The day of its first row or, without rows, the day on which it is taken to start.
         only_in_fixtures: Its teams that stand in a separate list of fixtures, and in none of the data's rows.
+        seen_elsewhere: The teams of the data's other leagues and cups.
+        left_out: The number of the data's other rows, by reason.
     """
 
     league: str | None
@@ -35,6 +50,8 @@ class SeasonRows:
     earlier: list[pd.DataFrame]
     first_day: pd.Timestamp
     only_in_fixtures: set[str]
+    seen_elsewhere: set[str]
+    left_out: dict[str, int]
 
     @property
     def label(self) -> str:
@@ -63,7 +80,10 @@ def select_season(
     """
     if days(matches)[is_played(matches)].isna().any() or days(matches).isna().all():
         raise InputError("A season forecast needs the date of every result. Map one with --column date=NAME.")
-    own = _rows_of_league(matches, league, tournament, day)
+    is_cup = of_other_competitions(matches, tournament) & (league is None)
+    own = _rows_of_league(matches[~is_cup], league, tournament, day)
+    if fixtures is not None:
+        fixtures = fixtures[~of_other_competitions(fixtures, tournament)]
     coming = own.iloc[:0] if fixtures is None else _fixtures_of_league(fixtures, own)
     both = pd.concat([own, coming], ignore_index=True)
     both.attrs = matches.attrs
@@ -74,7 +94,7 @@ def select_season(
         joined = with_fixtures(results, listed) if len(listed) else results
         by_season.append((joined, teams_in(listed) - teams_in(results)))
 
-    names = _last_value(own, "league"), _last_value(own, "country")
+    names = _last_value(own, *COMPETITION_HEADERS), _last_value(own, "country")
     all_rows = [rows for rows, _ in by_season]
     ends = [days(rows).max() for rows in all_rows]
     position = next((at for at, end in enumerate(ends) if day is not None and end >= day), len(ends) - 1)
@@ -82,10 +102,39 @@ def select_season(
     names_next_season = len(entrants) >= len(teams_in(rows)) * 0.8 and not teams_in(rows) <= entrants
     is_past = day is not None and day > ends[-1] + _AFTERMATH and is_played(rows).all()
     a_year_on = days(rows).min() + pd.Timedelta(weeks=52)
+    start = days(rows).min()
     if position == len(ends) - 1 and (names_next_season or (is_past and entrants)):
         start = a_year_on if day is None else max(day, a_year_on)
-        return SeasonRows(*names, rows.iloc[:0], all_rows, start, set())
-    return SeasonRows(*names, rows, all_rows[:position], days(rows).min(), only_in_fixtures)
+        rows, position, only_in_fixtures = rows.iloc[:0], len(ends), set()
+    left_out = {
+        _OTHER_COMPETITIONS: len(matches) - len(own),
+        "of other seasons": sum(map(len, all_rows)) - len(rows),
+    }
+    elsewhere = teams_in(matches.drop(own.index))
+    return SeasonRows(*names, rows, all_rows[:position], start, only_in_fixtures, elsewhere, left_out)
+
+
+def league_matches(matches: pd.DataFrame, tournament: Tournament | None) -> pd.DataFrame:
+    """The rows to fit: without repeats, and without cup ties that the model would take for league matches."""
+    is_cup = of_other_competitions(matches.drop(columns="league", errors="ignore"), tournament)
+    is_repeat = _is_repeat(matches, tournament) & ~is_cup
+    if is_repeat.any():
+        note(f"Counted once, though the data have it twice: {described(matches[is_repeat])}.")
+    kept, meaning = matches[~is_cup & ~is_repeat].reset_index(drop=True), Meaning.of(matches)
+    if "league" not in kept and (names := _column(kept, *COMPETITION_HEADERS)) is not None:
+        kept["league"] = names
+    left_out = added(meaning.left_out, {_OTHER_COMPETITIONS: is_cup.sum(), "repeated": is_repeat.sum()})
+    replace(meaning, left_out=left_out).attach(kept)
+    return kept
+
+
+def _is_repeat(matches: pd.DataFrame, tournament: Tournament | None) -> pd.Series:
+    """In a round robin two teams don't meet twice on a day at one ground."""
+    meetings = matches.filter(SIDES).assign(day=days(matches))
+    is_again = meetings.duplicated() & is_played(matches)
+    if (tournament is not None and tournament.schedule == "listed") or is_again.mean() > _COMMON_REMATCHES:
+        return is_again & False
+    return is_again & meetings.join(matches.filter([*RESULT_COLUMNS, "league"])).duplicated()
 
 
 def require_running(season: SeasonRows, day: pd.Timestamp | None, is_finished: bool) -> None:
@@ -98,20 +147,25 @@ def require_running(season: SeasonRows, day: pd.Timestamp | None, is_finished: b
         )
 
 
-def _column(table: pd.DataFrame, name: str) -> pd.Series | None:
-    return next((table[header] for header in table.columns if header_key(header) == name), None)
+def _column(table: pd.DataFrame, *keys: str) -> pd.Series | None:
+    return next((table[name] for key in keys for name in table.columns if header_key(name) == key), None)
 
 
-def _last_value(rows: pd.DataFrame, name: str) -> str | None:
-    column = _column(rows, name)
+def _last_value(rows: pd.DataFrame, *keys: str) -> str | None:
+    column = _column(rows, *keys)
     if column is None or column.isna().all():
         return None
     return str(column.iloc[days(rows).argsort()].dropna().iloc[-1])
 
 
+def _league_names(table: pd.DataFrame) -> pd.Series:
+    column = _column(table, *COMPETITION_HEADERS)
+    return pd.Series(index=table.index, dtype=object) if column is None else column.astype(object)
+
+
 def _league_keys(table: pd.DataFrame) -> pd.Series:
     """Each row's league. Rows that name none are of the only league, if there is just one."""
-    names = table.get("league", pd.Series(index=table.index, dtype=object)).astype(object)
+    names = _league_names(table)
     keys = names.map({name: league_key(name) for name in names.dropna().unique()}).astype(object)
     return keys.fillna(keys.dropna().iloc[0] if keys.nunique() == 1 else "")
 
@@ -121,7 +175,7 @@ def _rows_of_league(
 ) -> pd.DataFrame:
     """The league that is named, or that the rules are for, or the only one that was playing."""
     keys = _league_keys(matches)
-    names = sorted(matches["league"].dropna().astype(str).unique()) if "league" in matches else []
+    names = sorted(_league_names(matches).dropna().astype(str).unique())
     if league is not None:
         if league_key(league) not in set(keys):
             raise unknown("league", league, names)
@@ -153,7 +207,7 @@ def _fixtures_of_league(fixtures: pd.DataFrame, own: pd.DataFrame) -> pd.DataFra
         # Two relegated teams may meet in the league below, so a known name counts for more than the teams.
         if rules is own_rules if rules and own_rules else has_our_teams:
             return rows
-    log.warning(f"The fixtures hold no match of {_last_value(own, 'league') or 'these teams'}.")
+    note(f"The fixtures hold no match of {_last_value(own, *COMPETITION_HEADERS) or 'these teams'}.")
     return fixtures.iloc[:0]
 
 

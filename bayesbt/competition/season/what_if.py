@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.standings.rows import SIDES
 from bayesbt.data import is_played, parse_day
@@ -78,7 +78,7 @@ def with_results(rows: pd.DataFrame, results: Iterable[str], competition: Compet
             rows.loc[row, ["home", "away"]] = home, away
         elif len(meetings):
             row = meetings.index[-1]
-            log.warning(f"{home} v {away} has been played, so {text!r} replaces its result.")
+            note(f"{home} v {away} has been played, so {text!r} replaces its result.")
         else:
             raise competition.error(f"the result {text!r} is of no match in the list of fixtures.")
         rows.loc[row, _SCORE] = [int(parts[side]) for side in _SCORE]

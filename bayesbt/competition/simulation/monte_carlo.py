@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayesbt import limits
+from bayesbt._runtime.notes import keeps_notes
 from bayesbt._runtime.progress import Progress
 from bayesbt.competition.formats.loading import TournamentLike
 from bayesbt.competition.simulation.pairings import Pairings
@@ -36,6 +37,7 @@ _MATCHES_A_STEP = 100_000
 _BATCHES = 100
 
 
+@keeps_notes
 def simulate(
     fit: Fit,
     tournament: TournamentLike,

@@ -25,6 +25,7 @@ class Simulation(ShownAsTable):
         point_ranges: By team: the matches `played`, the points `now`, and the `mean` and the quantiles
             (0.01, 0.05, 0.1, 0.5, 0.9, 0.95, 0.99) of the final points.
         warning: Why this may be no fair forecast, if the fit's matches end too late or too early.
+        notes: All that a reader must know, including what the fit and the tables brought along.
     """
 
     title: str
@@ -34,6 +35,7 @@ class Simulation(ShownAsTable):
     warning: str | None
     inputs: Inputs = field(repr=False)
     tallies: Tallies = field(repr=False)
+    notes: tuple[str, ...] = ()
 
     @property
     def points(self) -> pd.Series:
@@ -81,6 +83,7 @@ class Simulation(ShownAsTable):
             "mc_error": self.chances("mc_error").to_dict("index"),
             "expected_points": self.points.to_dict(),
             "points": points,
+            "notes": list(self.notes),
         }
 
     def summary(self) -> pd.DataFrame:
@@ -88,7 +91,7 @@ class Simulation(ShownAsTable):
         return self.chances().reset_index().rename_axis(columns=None)
 
     def _heading(self) -> str:
-        return "\n".join(filter(None, [self.warning, f"{self.title}, {self.runs:,} runs"]))
+        return "\n".join(filter(None, [*self.notes, f"{self.title}, {self.runs:,} runs"]))
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{as_text(self.summary())}"

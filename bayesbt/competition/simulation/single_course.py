@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayesbt._runtime.notes import keeps_notes
 from bayesbt.competition.formats.loading import TournamentLike
 from bayesbt.competition.simulation.pairings import Pairings
 from bayesbt.competition.simulation.simulator import Simulator
@@ -41,6 +42,7 @@ def rounded_difference_scores(means: np.ndarray) -> np.ndarray:
 METHODS = {"a": modal_scores, "b": rounded_difference_scores}
 
 
+@keeps_notes
 def single_course(
     fit: Fit,
     tournament: TournamentLike,

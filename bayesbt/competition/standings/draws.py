@@ -11,7 +11,7 @@ from math import factorial, prod
 
 import numpy as np
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.formats.participants import NOBODY
 from bayesbt.competition.formats.rounds import Round
@@ -139,7 +139,7 @@ def _record_winners(competition: Competition, results: KnockoutResults, ties: Ti
                 f"{score}."
             )
         if winner == NOBODY:
-            log.warning(
+            note(
                 f"{competition.pairing(first, second)} ended level, and its winner is taken as unknown. "
                 "Name it in a column `advanced`."
             )

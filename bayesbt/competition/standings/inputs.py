@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import carry, note
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.formats.idle_keys import require_effective
 from bayesbt.competition.formats.loading import TournamentLike, in_season, load_tournament
@@ -70,6 +70,7 @@ def read_inputs(
     is for a fit that the caller didn't make from the same results.
     """
     tournament = load_tournament(source)
+    carry(fit.notes if fit else ())
     fitted = fit.layout.team_names if fit else TeamNames(())
     given = [
         None if table is None else with_spellings(read_matches(table), fitted) for table in (played, fixtures)
@@ -83,7 +84,7 @@ def read_inputs(
         matches = matches.reset_index(drop=True)
     warning = timing_warning(tournament, matches, fit) if fit and check_timing else None
     if warning:
-        log.warning(warning)
+        note(warning)
     for table in given:
         note_rows_left_out(table, tournament)
     if tournament.until:

@@ -140,9 +140,10 @@ class KnockoutResults:
         return np.select([~is_over, lead > 0, lead < 0], [NOBODY, first, second], if_level)
 
 
-def too_often(competition: Competition, home: int, away: int) -> InputError:
-    """The error for a result that the format has no room for."""
+def too_often(competition: Competition, home: int, away: int, rows: str = "") -> InputError:
+    """The error for a result that the format has no room for. `rows` names the pairing's rows."""
     return competition.error(
-        f"the played matches hold {competition.pairing(home, away)} more often than the format does. Give "
-        "the results of this tournament alone, or set its `dates`."
+        f"the played matches hold {competition.pairing(home, away)} more often than the format does"
+        f"{rows and f': {rows}'}. Take out the row that is repeated or of another competition, give the "
+        "results of this tournament alone, or set its `dates`."
     )

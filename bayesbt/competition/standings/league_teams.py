@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.competition.formats.tournament import Tournament
 from bayesbt.competition.standings.rows import days, matches_by_team, teams_in
 from bayesbt.data import is_played
@@ -32,7 +32,7 @@ def league_teams(tournament: Tournament, matches: pd.DataFrame | None, fit: Fit 
         if fit is None or tournament.schedule == "listed":
             return []
         teams = _current_teams(fit) if tournament.group_size else set(fit.teams)
-        log.warning(
+        note(
             f"{tournament.title} names no teams, so {len(teams)} of the fit take part, from the start. For "
             "the rest of a season, give its results with --played (in Python, played=)."
         )
@@ -50,7 +50,7 @@ def league_teams(tournament: Tournament, matches: pd.DataFrame | None, fit: Fit 
     is_same_league = len(current) == size and (tournament.group_size or 2 * len(playing) > size)
     if playing < current and is_same_season and is_same_league:
         waiting = listing(sorted(current - playing))
-        log.warning(f"Yet to play, and taken from the fit as teams of {tournament.title}: {waiting}.")
+        note(f"Yet to play, and taken from the fit as teams of {tournament.title}: {waiting}.")
         return sorted(current)
     raise InputError(
         f"{tournament.title}: the results so far hold {len(playing)} teams, and can't show who else takes "

@@ -11,7 +11,7 @@ from bayesbt.competition.formats.participants import NOBODY
 from bayesbt.competition.formats.rounds import Round
 from bayesbt.competition.standings.draws import possible_brackets
 from bayesbt.competition.standings.knockout import KnockoutResults, too_often
-from bayesbt.competition.standings.rows import numbered_rows
+from bayesbt.competition.standings.rows import described, numbered_rows
 from bayesbt.competition.standings.schedule import Schedule, make_schedule
 from bayesbt.competition.standings.tables import Tables, sections_at_split
 from bayesbt.competition.standings.tiebreaks import BY_DECIDER
@@ -54,7 +54,7 @@ def read_played(
         missing = map(competition.pairing, schedule.home[schedule.open], schedule.away[schedule.open])
         pair = later["home"].iloc[0], later["away"].iloc[0]
         if not competition.rounds:
-            raise too_often(competition, *pair)
+            raise too_often(competition, *pair, _meetings(rows, matches, pair))
         raise competition.error(
             f"{competition.pairing(*pair)} can only be a knockout match, but group results are missing: "
             f"{listing(missing)}."
@@ -64,6 +64,12 @@ def read_played(
         _check_deciders(competition, knockout, brackets)
     last_day = rows.loc[rows["home_goals"] != UNPLAYED, "day"].max()
     return Played(schedule, knockout, brackets, None if pd.isna(last_day) else last_day)
+
+
+def _meetings(rows: pd.DataFrame, matches: pd.DataFrame | None, pair: tuple[int, int]) -> str:
+    """The user's rows in which the first of these teams is at home to the second."""
+    found = rows.index[(rows["home"] == pair[0]) & (rows["away"] == pair[1])]
+    return "" if matches is None else described(matches.loc[found])
 
 
 def apply_deciders(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import keeps_notes, note
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.competition.formats.loading import TournamentLike
 from bayesbt.competition.formats.participants import BYE, NOBODY, SPARE
@@ -33,6 +33,7 @@ class Course:
         tables: The groups or the league. `behind_on` is the rule that puts a team below the one above.
         best: The ranking across groups, for the `best` slots.
         bracket: A row for each tie. Over two legs the goals are the aggregate, and in a series the games won.
+        notes: All that a reader must know about it.
     """
 
     title: str
@@ -40,6 +41,7 @@ class Course:
     tables: pd.DataFrame
     best: pd.DataFrame
     bracket: pd.DataFrame
+    notes: tuple[str, ...] = ()
 
     @property
     def winner(self) -> str | None:
@@ -54,13 +56,14 @@ class Course:
         """The course as plain data, as the command line's `--json` prints it."""
         parts = {name: getattr(self, name).astype(object) for name in ("scores", "tables", "best", "bracket")}
         rows = {name: part.where(part.notna(), None).to_dict("records") for name, part in parts.items()}
-        return {"tournament": self.title, "winner": self.winner, **rows}
+        return {"tournament": self.title, "winner": self.winner, **rows, "notes": list(self.notes)}
 
     def __repr__(self) -> str:
         parts = [as_text(part) for part in (self.tables, self.best, self.bracket) if len(part)]
-        return "\n\n".join([self.title, *parts])
+        return "\n\n".join([self.title, *parts, *self.notes])
 
 
+@keeps_notes
 def standings(tournament: TournamentLike, played: Matches, *, seed: int = 0) -> Course:
     """The real tables as they stand and, once the groups are over, the bracket as far as it is known.
 
@@ -175,8 +178,8 @@ def _say_what_is_undecided(competition: Competition, tables: Tables, course: Cou
     for table in (course.tables, course.best):
         below = np.flatnonzero(table["behind_on"] == "lots")
         if pairs := [f"{table['team'].iloc[row - 1]} and {table['team'].iloc[row]}" for row in below]:
-            log.warning(f"Level on every rule, so lots decided: {listing(pairs)}. `tie_order` sets an order.")
+            note(f"Level on every rule, so lots decided: {listing(pairs)}. `tie_order` sets an order.")
     for place in competition.deciders:
         if needs_decider(tables, place)[0] and tables.reason[0, place + 1] != BY_DECIDER:
             pairing = competition.pairing(*tables.order[0, place : place + 2])
-            log.warning(f"Place {place + 1} goes to the winner of {pairing}, whose result is not given.")
+            note(f"Place {place + 1} goes to the winner of {pairing}, whose result is not given.")

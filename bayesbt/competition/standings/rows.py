@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.competition.formats.participants import NOBODY, Participants
 from bayesbt.competition.formats.tournament import Tournament
 from bayesbt.data import Meaning, header_key, is_played
+from bayesbt.data.competitions import COMPETITION_HEADERS, is_league_name, is_play_off_name, league_key
 from bayesbt.data.league_table import UNPLAYED
 from bayesbt.errors import InputError, listing
 from bayesbt.families import Ordinal
@@ -34,6 +35,38 @@ def matches_by_team(matches: pd.DataFrame) -> pd.Series:
     return pd.Series(matches[SIDES].to_numpy(object).ravel()).value_counts()
 
 
+def described(matches: pd.DataFrame) -> str:
+    """Some rows as the user can find them in a file: `Ulm 2-1 Jena on 2024-01-31`."""
+    scores = matches.reindex(columns=["home_goals", "away_goals"]).to_numpy(float)
+    return listing(
+        (
+            f"{home} {'v' if np.isnan(score[0]) else '{:.0f}-{:.0f}'.format(*score)} {away}"
+            + ("" if pd.isna(day) else f" on {day:%Y-%m-%d}")
+            for home, away, score, day in zip(
+                matches["home"], matches["away"], scores, days(matches), strict=True
+            )
+        ),
+        4,
+    )
+
+
+def of_other_competitions(matches: pd.DataFrame, tournament: Tournament | None) -> pd.Series:
+    """The rows that a column such as `competition` marks as no league matches, where others are."""
+    others = pd.Series(False, matches.index)
+    if tournament is not None and (tournament.groups or tournament.venue != "home" or tournament.columns):
+        return others  # a cup, or a format that picks its own rows
+    own = set(map(league_key, tournament.leagues if tournament else ()))
+    for header in matches.columns:
+        if header_key(header) in (*COMPETITION_HEADERS, "tournament"):
+            names = matches[header].dropna().unique().tolist()
+            leagues = [name for name in names if league_key(name) in own or is_league_name(name)]
+            # Play-offs belong to a format that has them.
+            sequels = [name for name in names if tournament and tournament.slots and is_play_off_name(name)]
+            if leagues:
+                others |= matches[header].notna() & ~matches[header].isin(leagues + sequels)
+    return others
+
+
 def select_by_columns(table: pd.DataFrame, tournament: Tournament) -> pd.DataFrame:
     """The rows that agree with the tournament's `columns`, as far as the table has them."""
     headers = {header_key(header): header for header in table.columns}
@@ -45,7 +78,7 @@ def select_by_columns(table: pd.DataFrame, tournament: Tournament) -> pd.DataFra
 
 def rows_within(matches: pd.DataFrame, tournament: Tournament) -> pd.DataFrame:
     """The part of a match table that lies within the tournament's `columns` and `dates`."""
-    rows = select_by_columns(matches, tournament)
+    rows = select_by_columns(matches[~of_other_competitions(matches, tournament)], tournament)
     if tournament.dates:
         day, (first, last) = days(rows), map(pd.Timestamp, tournament.dates)
         rows = rows[day.isna() | day.between(first, last)]
@@ -57,13 +90,13 @@ def rows_within(matches: pd.DataFrame, tournament: Tournament) -> pd.DataFrame:
 def note_rows_left_out(matches: pd.DataFrame | None, tournament: Tournament) -> None:
     """Say if `rows_within` takes only some of these rows."""
     if matches is not None and (count := len(rows_within(matches, tournament))) < len(matches):
-        log.warning(f"Only {count:,} of the {len(matches):,} rows given are within {_scope(tournament)}.")
+        note(f"Only {count:,} of the {len(matches):,} rows given are within {_scope(tournament)}.")
 
 
 def _scope(tournament: Tournament) -> str:
     filters = [f"{column} = {value}" for column, value in tournament.columns.items()]
     filters += ["{} to {}".format(*tournament.dates)] if tournament.dates else []
-    return f"{tournament.title} ({', '.join(filters)})"
+    return f"{tournament.title} ({', '.join(filters) or 'without cups and friendlies'})"
 
 
 def without_results(matches: pd.DataFrame) -> pd.DataFrame:
@@ -176,7 +209,7 @@ def _rows_of_entrants(roster: Participants, matches: pd.DataFrame) -> pd.DataFra
         others = listing(f"{home} v {away}" for home, away in matches.loc[foreign, SIDES].to_numpy())
         if foreign.sum() == played.sum():
             raise roster.error(f"none of its teams is in the played matches ({others}).")
-        log.warning(f"Left out matches of teams outside {roster.tournament.title}: {others}.")
+        note(f"Left out matches of teams outside {roster.tournament.title}: {others}.")
     # A misspelt team must not shorten a listed schedule in silence.
     is_needed = played | (roster.tournament.schedule == "listed")
     return matches[entrants.all(axis=1) | (entrants.any(axis=1) & is_needed)]
@@ -191,9 +224,7 @@ def _final_scores(rows: pd.DataFrame, categories: int) -> np.ndarray:
                 f"A played outcome is {outcome.max():.0f}, on a scale taken as 1 to {categories}."
             )
         goals[unscored] = Ordinal(categories).scores(outcome[:, None])
-        log.warning(
-            f"{len(outcome):,} played matches have no goals; each counts as its outcome's lowest score."
-        )
+        note(f"{len(outcome):,} played matches have no goals; each counts as its outcome's lowest score.")
     extra_time = rows.reindex(columns=["extra_time_home", "extra_time_away"]).fillna(0)
     extra_goals = extra_time.apply(pd.to_numeric, errors="coerce").to_numpy(float)
     if not ((extra_goals >= 0) & (extra_goals % 1 == 0)).all():

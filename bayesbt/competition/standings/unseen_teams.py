@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
-from bayesbt._runtime.progress import log
+from bayesbt._runtime.notes import note
 from bayesbt.competition.formats.competition import Competition
 from bayesbt.data.names import lookalike_keys
 from bayesbt.errors import listing
@@ -48,9 +48,7 @@ def check_unseen(
             f"the fit doesn't know the team {team!r}.{hint} If it is new, name it in `newcomers`."
         )
     if unseen:
-        log.warning(
-            f"Not in the fit, so treated as teams from its population: {listing(unseen, len(unseen))}."
-        )
+        note(f"Not in the fit, so treated as teams from its population: {listing(unseen, len(unseen))}.")
 
 
 def check_linked(competition: Competition, fit: Fit, has_matches: bool) -> None:

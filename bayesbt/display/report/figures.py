@@ -62,7 +62,7 @@ def of_strengths(analysis: Analysis, table: pd.DataFrame | None) -> Iterator[Pic
     """The leaderboard, the terms that it adds up, their course in time, and a forecast that follows."""
     nouns, ranking = analysis.nouns, analysis.ranking
     if ranking:
-        caption = f"Each {nouns.team}'s total strength. {' '.join(ranking.notes)}"
+        caption = f"Each {nouns.team}'s total strength. {' '.join(ranking.own_notes)}"
         yield Picture(caption, partial(plots.leaderboard, ranking))
     for term in changes_over_time(analysis.layout):
         caption = f"The course of {term}. The {nouns.teams} that end highest are named."

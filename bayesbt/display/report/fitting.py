@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
+from bayesbt._runtime.notes import note
 from bayesbt._runtime.progress import log
 from bayesbt.data import Inspection
-from bayesbt.display.report.study import Analysis, Settings, Study, data_notes
+from bayesbt.display.report.study import Analysis, Settings, Study
 from bayesbt.errors import InputError
 from bayesbt.evaluation import Comparison, compare
-from bayesbt.evaluation.entrants import blamed_on, enter, free_name, usable_contests
+from bayesbt.evaluation.entrants import blamed_on, enter, free_name
 from bayesbt.evaluation.schemes import choose_scheme
 from bayesbt.model import Model, load_model
 from bayesbt.penalized.mode import Mode
@@ -60,8 +61,7 @@ def conduct(
         (name, load_model(each) if isinstance(each, str | os.PathLike) else each) for name, each in given
     ]
     given = [(name, clustered_by(each, cluster) if isinstance(each, Model) else each) for name, each in given]
-    for note in data_notes(data):
-        log.warning(note)
+    note(*data.warnings(for_sharing=True) if data else ())
     _check([each for _, each in given], data, settings)
     analyses: list[Analysis] = []
     for name, each in given:
@@ -100,7 +100,8 @@ def _check(given: list[Any], data: Inspection | None, settings: Settings) -> Non
         recipes = [model.recipe(how, **settings.options(how)) for model in models for how in settings.method]
         entrants = enter(recipes, settings.method, settings.seed)
         # Both engines use the same matches, so one entrant of each model is checked.
-        usable_contests(entrants[:: len(settings.method)], data.table)
+        for entrant in entrants[:: len(settings.method)]:
+            entrant.contests(data.table)
         choose_scheme(settings.scheme or "loo", entrants, data.table, len(data.table), dated=False)
 
 

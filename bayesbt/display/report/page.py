@@ -12,15 +12,16 @@ from typing import Any
 import pandas as pd
 
 from bayesbt._runtime.files import PathLike, replacing
+from bayesbt._runtime.paths import shown_paths
 from bayesbt._runtime.progress import log, track
 from bayesbt.data import Inspection, inspect_matches, last_date
 from bayesbt.display.pages import load_template
 from bayesbt.display.report import rerun, tables
 from bayesbt.display.report.findings import ALARM, CAUTION, Finding, findings_of
+from bayesbt.display.report.findings.diagnostics import cautions
 from bayesbt.display.report.findings.headlines import headlines
 from bayesbt.display.report.fitting import conduct
 from bayesbt.display.report.leaderboard import TOP, Board
-from bayesbt.display.report.paths import shown_paths
 from bayesbt.display.report.sections import sections_of
 from bayesbt.display.report.study import METHODS, Settings, Study
 from bayesbt.display.wording import counted, series
@@ -120,7 +121,7 @@ class Report:
         """The findings, leaderboard and scores as plain data, as the command line's `--json` prints them.
 
         Returns:
-            `converged`, `title`, `last_date`, `note`, `headlines` and `findings`, and the rows of
+            `converged`, `title`, `last_date`, `note`, `notes`, `headlines` and `findings`, and the rows of
             `leaderboard` and `scores`. A missing score is None.
         """
         scores, ranking = tables.scores(self.study), self.study.leading.ranking
@@ -129,6 +130,7 @@ class Report:
             "title": self.title,
             "last_date": last_date(self.study.data.table) if self.study.data else None,
             "note": self.note,
+            "notes": cautions(self.study),
             "headlines": self.headlines,
             "findings": self.findings,
             "leaderboard": ranking.to_dict()["teams"] if ranking else [],

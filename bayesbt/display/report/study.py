@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from bayesbt.bayes.tiers import Clusters
 from bayesbt.data import Inspection
 from bayesbt.design import Layout
-from bayesbt.display.report.paths import shown_paths
 from bayesbt.errors import InputError, unknown
 from bayesbt.evaluation import Comparison
 from bayesbt.evaluation.schemes import SCHEMES
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from bayesbt.bayes.posterior import Posterior
 
 METHODS = ("map", "bayes")
-_MOST_DATA_NOTES = 6
 
 
 @dataclass(frozen=True)
@@ -116,21 +114,6 @@ class Study:
     def leading(self) -> Analysis:
         """The model whose leaderboard opens the page: the first that has one."""
         return next((analysis for analysis in self.analyses if analysis.ranking), self.analyses[0])
-
-
-def data_notes(data: Inspection | None) -> list[str]:
-    """The reader's warnings. The user's folders are left out, since the page may be published."""
-    if data is None:
-        return []
-    notes = [note.text for note in data.notes if note.warning]
-    shown = shown_paths([*data.sources, *(note.source for note in data.notes)])
-    # One path may hold another, so the longest goes first.
-    for path in sorted(shown, key=len, reverse=True):
-        notes = [note.replace(path, shown[path]) for note in notes]
-    more = len(notes) - _MOST_DATA_NOTES
-    if more > 0:
-        return [*notes[:_MOST_DATA_NOTES], f"`bayesbt inspect` lists {more:,} more notes."]
-    return notes
 
 
 def held_out_how(comparison: Comparison) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from bayesbt.display.report.study import Analysis, Study, data_notes
+from bayesbt.data import Meaning
+from bayesbt.display.report.study import Analysis, Study
 from bayesbt.display.wording import counted, series
 from bayesbt.plots.terms import name_of
 
@@ -49,23 +48,14 @@ def sampler(analysis: Analysis) -> Iterator[str]:
 
 def cautions(study: Study) -> list[str]:
     """What was left out of the data or a model, and what the data can't determine. Each is said once."""
-    notes = data_notes(study.data)
-    played = study.data.to_dict()["matches"] if study.data else 0
-    if study.data and (fixtures := len(study.data.table) - played):
-        notes.insert(0, f"Rows without a result, which are not fitted: {fixtures:,}.")
+    meaning = Meaning.of(study.data.table) if study.data else Meaning()
+    notes = of_data = [*meaning.notes, *meaning.odds_notes]
     for analysis in study.analyses:
-        nouns, layout = analysis.nouns, analysis.layout
-        own, mode = list(layout.notes), analysis.mode
-        if mode:
-            own += [f"The mode: {note}" if analysis.posterior else note for note in mode.notes]
-        if (contests := getattr(analysis.fit, "contests", None)) is not None and len(contests) < played:
-            own.append(f"The fit uses {len(contests):,} of the table's {played:,} results.")
-        if layout.groups.max():
-            teams = np.array(layout.teams, object)
-            groups = [f"({series(teams[layout.groups == g], 3)})" for g in np.unique(layout.groups)[:4]]
-            own.append(
-                f"{layout.groups.max() + 1:,} groups of {nouns.teams} never meet, such as {series(groups)}. "
-                "Values compare only within a group."
-            )
-        notes += [f"{analysis.name}: {note}" if study.has_several_models else note for note in own]
+        own = list(analysis.fit.notes)
+        if analysis.mode and analysis.posterior:
+            own += [f"The mode: {note}" for note in analysis.mode.notes if note not in own]
+        if (rows := analysis.layout.rows) and rows.counted < rows.total:
+            own.insert(0, str(rows))
+        prefix = f"{analysis.name}: " if study.has_several_models else ""
+        notes = [*notes, *(prefix + note for note in own if note not in of_data)]
     return list(dict.fromkeys(notes))

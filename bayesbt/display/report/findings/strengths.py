@@ -20,7 +20,7 @@ def findings(analysis: Analysis) -> Iterator[tuple[str, str]]:
     """The leaderboard, and then the tiers of each term that says how strong the teams are."""
     if ranking := analysis.ranking:
         gaps = [gaps_sentence(ranking.gaps(), ranking.level)] if ranking.has_intervals else []
-        yield "Strength", "\n".join([leader(analysis, ranking), *gaps, *ranking.notes])
+        yield "Strength", "\n".join([leader(analysis, ranking), *gaps, *ranking.own_notes])
     for block in lasting_strengths(analysis):
         if lines := _tiers(analysis, block):
             yield f"Tiers of {block.name}", "\n".join(lines)
