@@ -21,7 +21,13 @@ from bayesbt.design import Contests, Layout
 from bayesbt.results.coefficients import Coefficients
 from bayesbt.results.intervals import INTERVAL
 from bayesbt.solver.judges import count_judges, judge_columns
-from bayesbt.solver.sandwich import MOST_FOR_SANDWICH, allow_for_judges, design_effects, widening
+from bayesbt.solver.sandwich import (
+    MOST_FOR_SANDWICH,
+    allow_for_judges,
+    allow_for_judges_at_scale,
+    widening,
+    within_information,
+)
 
 _GROUP = "unadjusted"
 # Rounding to single precision leaves a zero sum with about this share of the largest variance.
@@ -61,7 +67,7 @@ def adjusted(trace: xr.DataTree, layout: Layout, contests: Contests) -> xr.DataT
         return trace
     posterior = trace.children["posterior"].to_dataset()
     sampled = values_of(layout, trace.children["posterior"]).draws
-    stretch = _stretch_to_sandwich if layout.size <= MOST_FOR_SANDWICH else _stretch_each_term
+    stretch = _stretch_to_sandwich if layout.size <= MOST_FOR_SANDWICH else _widen_at_scale
     draws, effects = stretch(sampled, layout, contests, judges)
 
     # A long stretch could take thresholds out of order.
@@ -90,13 +96,13 @@ def _stretch_to_sandwich(
     mean = sampled.mean(axis=0)
     deviations = sampled - mean
     covariance = deviations.T @ deviations / (len(sampled) - 1)
-    sandwich = allow_for_judges(layout, contests, judges, mean, covariance)
+    normal = within_information(layout, contests, mean, covariance)
+    sandwich = allow_for_judges(layout, contests, judges, mean, normal)
 
     variances, axes = np.linalg.eigh(covariance)
     varying = variances > _ROUNDING * variances[-1]
     sds, axes = np.sqrt(variances[varying]), axes[:, varying]
-    # The sandwich has the draws' covariance as a factor twice, so its Monte Carlo error inflates the excess.
-    excess = (sandwich.covariance - covariance) / (1 + len(sds) / len(sampled))
+    excess = sandwich.covariance - normal
     for_t_interval = widening(sandwich.degrees_of_freedom, INTERVAL)
     target = (covariance + excess) * np.outer(for_t_interval, for_t_interval)
 
@@ -108,17 +114,20 @@ def _stretch_to_sandwich(
     return draws, sandwich.design_effects * for_t_interval**2
 
 
-def _stretch_each_term(
+def _widen_at_scale(
     sampled: np.ndarray, layout: Layout, contests: Contests, judges: dict[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same for a model too large for dense matrices, with one factor for each term."""
+    """The same for a model too large for dense matrices. The judges' part is drawn afresh, as for a mode."""
     mean = sampled.mean(axis=0)
-    deviations = sampled - mean
+    deviations, variances = sampled - mean, sampled.var(axis=0, ddof=1)
 
     def times_covariance(matrix: np.ndarray) -> np.ndarray:
         return deviations.T @ (deviations @ matrix) / (len(sampled) - 1)
 
-    degrees_of_freedom = np.array([min(count_judges(judges).values()) - 1.0])
-    effects = design_effects(layout, contests, judges, mean, times_covariance)
-    effects *= widening(degrees_of_freedom, INTERVAL) ** 2
-    return mean + deviations * np.sqrt(effects), effects
+    root, inflation, degrees_of_freedom = allow_for_judges_at_scale(
+        layout, contests, judges, mean, variances, times_covariance
+    )
+    noise = np.random.default_rng(0).standard_normal((len(sampled), root.shape[1]))
+    widened = deviations * np.sqrt(inflation) + (noise - noise.mean(axis=0)) @ root.T
+    widened *= widening(degrees_of_freedom, INTERVAL)
+    return mean + widened, widened.var(axis=0, ddof=1) / np.where(variances > 0, variances, np.inf)

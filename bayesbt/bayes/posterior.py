@@ -177,10 +177,11 @@ class Posterior(Fit):
         return xr.DataTree.from_dict(groups)
 
     def _pointwise(self, contests: Contests) -> dict[str, xr.Dataset]:
+        """Importance sampling needs the draws as they were sampled, not as they are widened for judges."""
         chains, seed = self.recipe.chains, self.recipe.seed
         return {
-            "log_likelihood": predictive.log_likelihood(self.values, contests, chains),
-            "posterior_predictive": predictive.replications(self.values, contests, chains, seed),
+            "log_likelihood": predictive.log_likelihood(self.adjustment.sampled, contests, chains),
+            "posterior_predictive": predictive.replications(self.adjustment.sampled, contests, chains, seed),
         }
 
     def summary(self, *, data_units: bool = False, level: float = INTERVAL) -> pd.DataFrame:
@@ -217,9 +218,7 @@ class Posterior(Fit):
     @cached_property
     def all_clusters(self) -> dict[str, Clusters]:
         """The clusters of each term that has one value for each team."""
-        cluster = partial(
-            cluster_posterior, self.values, self.contests, design_effects=self.adjustment.design_effects
-        )
+        cluster = partial(cluster_posterior, self.values, self.contests)
         # As a refit, it keeps to the cores that were allowed.
         return refits(cluster, [self.recipe.seed], jobs=self.recipe.jobs, description="Clustering")[0]
 
@@ -352,9 +351,7 @@ class Posterior(Fit):
             `together` and `partition`, with their largest change under other priors on partitions.
         """
         of_numbers = checks.sensitivity(self.adjustment.sampled, self._trace, self.contests)
-        of_clusters = partition_sensitivity(
-            self.all_clusters, self.values, self.contests, self.recipe.seed, self.adjustment.design_effects
-        )
+        of_clusters = partition_sensitivity(self.all_clusters, self.values, self.contests, self.recipe.seed)
         return pd.concat([of_numbers, of_clusters], ignore_index=True) if len(of_clusters) else of_numbers
 
     def to_dict(self, *, data_units: bool = False, level: float = INTERVAL) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class PriorPart:
     """Values `scale · z`, where z is standard normal, or has a density proportional to exp(−J(z)).
 
     Attributes:
-        role: The block's `values`, or a `level` that is added to them all.
+        role: The block's `values`, a `level` that is added to them all, or the `origins` of groups of them.
         scale: A number, or the name of a learnt scale.
         penalty: J, or None for a normal.
         local: The name of half-Cauchy factors of the scale, which make a normal a horseshoe.
@@ -41,7 +41,7 @@ class PriorPart:
 
     name: str
     block: Block
-    role: Literal["values", "level"]
+    role: Literal["values", "level", "origins"]
     scale: float | str
     sums_to_zero: bool = False
     penalty: Absolute | None = None
@@ -49,8 +49,25 @@ class PriorPart:
     differences: "csr_array | None" = None
 
     @property
+    def is_heavy_tailed(self) -> bool:
+        """Whether z is Student's t with an sd of 1. It too sums to zero by subtracting its mean."""
+        return self.block.term.heavy_tailed and self.role == "values"
+
+    @property
+    def is_centred_later(self) -> bool:
+        """Whether the values are drawn freely, and then have their mean subtracted."""
+        return self.sums_to_zero and (self.is_heavy_tailed or self.local is not None)
+
+    @property
     def size(self) -> int:
+        if self.role == "origins":
+            return len(np.unique(self.groups))
         return 1 if self.role == "level" else self.block.size
+
+    @property
+    def groups(self) -> np.ndarray:
+        """The number of each value's zero sum in a mode."""
+        return np.zeros(self.block.size, int) if self.block.zero_sums is None else self.block.zero_sums
 
     @property
     def local_size(self) -> int:
@@ -99,6 +116,10 @@ def _parts(
     term = block.term
     part = PriorPart(names.of(block, "raw"), block, "values", weak_sd, block.sums_to_zero)
     if term.random:
+        if term.heavy_tailed and part.groups.any():
+            # Groups that never meet need not come from one population, so they lie as far apart as free ones.
+            spread = weak_sd / np.bincount(part.groups).mean() ** 0.5
+            yield PriorPart(names.of(block, "origin"), block, "origins", float(spread))
         is_identity = block.differences.nnz == block.size and (block.differences.data == 1).all()
         differences = None if is_identity else block.differences
         yield replace(part, scale=term.sd or names.of(block, "sd"), differences=differences)

@@ -46,7 +46,7 @@ def to_pymc(
         ...     running = matches.covariate("running")
         ...     return predictor + pm.Normal("fatigue", 0, 0.1) * (running[:, 0] - running[:, 1])
         >>> bt.load_model("ranking").to_pymc(bt.simulated_league(), predictor=fatigue).free_RVs
-        [gaps, ability, fatigue]
+        [ability_sd, gaps, ability_raw, fatigue]
     """
     from bayesbt.bayes.pymc_bridge.model import build_model
     from bayesbt.data import read_matches

@@ -11,6 +11,7 @@ from bayesbt.bayes.priors import Prior
 from bayesbt.bayes.variable_names import Names
 from bayesbt.design import Layout
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.spec.terms import TAIL_DEGREES
 
 if TYPE_CHECKING:
     from bayesbt.bayes.sampler.target import Chains, Target
@@ -81,11 +82,14 @@ def _log_prior(
     for name, sd in prior.scales.items():
         yield name, normal(target.named(name, positions), sd)
     for part in prior.parts:
-        name = prior.names.of(part.block, "level" if part.role == "level" else "")
+        name = prior.names.of(part.block, "" if part.role == "values" else part.role)
         if isinstance(part.scale, str):
             continue
         if part.local:
             yield name, -np.log1p(target.named(part.local, positions) ** 2).sum(axis=1)
+        elif part.is_heavy_tailed:
+            squares = (target.named(part.name, positions) / part.scale) ** 2
+            yield name, -(TAIL_DEGREES + 1) / 2 * np.log1p(squares / (TAIL_DEGREES - 2)).sum(axis=1)
         elif part.penalty:
             yield name, -target.penalty(part, positions)
         else:

@@ -6,7 +6,7 @@ from bayesbt.cli.options import AsJson, Jobs, Seed
 from bayesbt.cli.report import Page, deliver
 
 _TRUTH = (
-    "These matches are simulated. In truth there are three tiers of four teams, named Top, Middle and Low; "
+    "These matches are simulated. In truth there are three tiers of six teams, named Top, Middle and Low; "
     "running helps, fouls do nothing, and the bookmaker knows the strengths roughly."
 )
 
@@ -26,7 +26,7 @@ def demo(
         ability=TeamTerm(penalty="fused"),
         covariates=(Covariates(names=("running", "fouls"), timing="post-match", penalty="lasso"),),
     )
-    league = simulated_league(teams=12, seasons=7, seed=seed)
+    league = simulated_league(teams=18, seasons=6, seed=seed)
     made = make_report(
         model, league, title="A simulated league", note=_TRUTH, select="bic", seed=seed, jobs=jobs
     )

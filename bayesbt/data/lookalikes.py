@@ -21,7 +21,8 @@ def join_lookalikes(sheets: Sequence[Sheet]) -> list[Note]:
     keys = lookalike_keys(teams)
     if len(set(keys)) >= len(teams):
         return []
-    alike, spellings, notes = defaultdict(list), {}, []
+    alike, notes = defaultdict(list), []
+    spellings: dict[str, str] = {}
     for team, key in zip(teams, keys, strict=True):
         alike[key].append(team)
     groups = [group for group in alike.values() if len(group) > 1]

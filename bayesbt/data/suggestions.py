@@ -48,7 +48,9 @@ def suggest_results(sheet: Sheet) -> None:
 
 def _candidates(sheet: Sheet) -> Iterator[dict[str, str]]:
     """A column for each side as the goals, or a single column as the outcome."""
-    names = {header_key(name): name for name in sheet.frame.columns.tolist() if name not in STANDARD}
+    names = {
+        header_key(name): name for name in sheet.frame.columns.tolist() if name not in (*STANDARD, "league")
+    }
     twins = {key: twin for key in names if (twin := next(filter(names.get, _for_other_side(key)), None))}
     for key, name in names.items():
         values, unreadable = numbers(sheet.frame[name].head(_ROWS_TRIED), sheet.decimal)
@@ -56,7 +58,7 @@ def _candidates(sheet: Sheet) -> Iterator[dict[str, str]]:
         if _OTHER_WORDS.search(re.sub("^(home|away)", "", key)):
             continue
         if unreadable.any():
-            if is_named or key not in {*twins, *twins.values()}:
+            if is_named or (key not in {*twins, *twins.values()} and sheet.frame[name].nunique() > 1):
                 yield {"outcome": name}
         elif key in twins and is_named:
             stem = name.removeprefix("home_")

@@ -83,8 +83,10 @@ class Builder:
             limits.require_at_most(index.size, limits.FUSED_TEAMS, f"{what} in the fused term {name}")
         start = self.blocks[-1].span.stop if self.blocks else len(self.contests.family.parameters)
         plain = Term(by=index.by or "all", penalty=term.penalty, sd=term.sd, prior=term.prior)
+        # A heavy-tailed population has a centre of its own, so its values keep the origin of free ones.
+        is_centred_by_prior = term.random and not term.heavy_tailed
         self.blocks.append(
-            Block(name, plain, start, index, regressor, None if term.random else zero_sums, mean)
+            Block(name, plain, start, index, regressor, None if is_centred_by_prior else zero_sums, mean)
         )
 
     def _index(self, by: tuple[str, ...], applies: np.ndarray | None = None) -> Index:

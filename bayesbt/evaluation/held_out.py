@@ -64,7 +64,9 @@ class _Refitter:
             with blamed_on(f"{self.name}, {self.plan.describe(fold)}"):
                 fit = self.recipe(self.plan.training(fold, self.contests), fit)
             held_out = self.contests.take(self.target_fold == fold)
-            chances, lines = chances_and_lines(fit.values, held_out, "population", self.seed, self.with_lines)
+            chances, lines = chances_and_lines(
+                fit._forecasting, held_out, "population", self.seed, self.with_lines
+            )
             forecasts.append(HeldOut(chances, lines, int(not getattr(fit, "converged", True))))
         return _end_to_end(forecasts)
 
@@ -92,6 +94,7 @@ def _by_newton_steps(
 ) -> tuple[np.ndarray, list[HeldOut]]:
     """The targets' rows whose leave-one-out forecast by a mode needs no refit, and those forecasts if any."""
     from bayesbt.penalized.leave_one_out import can_step, left_out
+    from bayesbt.penalized.over_sds import OverSds
     from bayesbt.penalized.procedure import Procedure
 
     recipe, none = entrant.recipe, np.zeros(0, int)
@@ -103,13 +106,16 @@ def _by_newton_steps(
         if not can_step(layout, contests, folds):
             return none, []
         path, row, _ = recipe.run(layout, contests, jobs)
-    eta, extras, probabilities, _, accurate = left_out(path, [row], contests)
+    nodes = OverSds.at(path, row, contests)
+    steps = [left_out(each, [row], contests) for each in (nodes.paths(path, row) if nodes else [path])]
+    eta, extras, probabilities = (np.concatenate(parts) for parts in [*zip(*steps, strict=True)][:3])
+    accurate = np.all([step.accurate for step in steps], axis=0)
     if not len(wanted := np.flatnonzero(accurate & targets[contests.row])):
         return none, []
     lines = {}
     if with_lines and has_margins(layout.family):
         lines = lines_of(layout.family.spread(eta[:, match], extras[:, match]) for match in wanted)
-    return contests.row[wanted], [HeldOut(probabilities[0, wanted], lines, 0)]
+    return contests.row[wanted], [HeldOut(probabilities[:, wanted].mean(axis=0), lines, 0)]
 
 
 def hold_out(

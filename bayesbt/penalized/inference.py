@@ -22,7 +22,9 @@ class Inference:
 
 
 def marginal_loglik(path: Path, row: int, contests: Contests) -> float:
-    """That of one solution. Without random terms it is the log-likelihood."""
+    """That of one solution. Without random terms it is the log-likelihood, and with heavy tails NaN."""
+    if any(block.term.heavy_tailed for block in path.layout.blocks):
+        return np.nan
     total = float(path.solutions.loglik[row])
     varying = [path.layout[term] for term, sd in path.sds.items() if sd[row] > 0]
     if not varying:

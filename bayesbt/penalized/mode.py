@@ -1,6 +1,7 @@
 """A fitted mode, and the recipe that makes it again from other matches."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from bayesbt.penalized.bootstrap import Bootstrap, bootstrap
 from bayesbt.penalized.clusters import ExactClusters
 from bayesbt.penalized.inference import Inference, marginal_loglik
 from bayesbt.penalized.notes import notes_on
+from bayesbt.penalized.over_sds import OverSds
 from bayesbt.penalized.own_matches import probe_loglik, require_own_matches
 from bayesbt.penalized.path import Path
 from bayesbt.penalized.procedure import Choice, Procedure, refit_without_penalty
@@ -168,13 +170,21 @@ class Mode(Fit):
 
     # How sure it is
 
+    @cached_property
+    def _over_sds(self) -> OverSds | None:
+        return None if self.contests is None else OverSds.at(self.path, self.row, self.contests)
+
+    @property
+    def _forecasting(self) -> Coefficients:
+        return self.values if self._over_sds is None else self._over_sds.values(self.path)
+
     @property
     def uncertainty(self) -> Uncertainty:
-        """The normal approximation behind intervals and draws. It is computed when first asked for."""
+        """What intervals and draws come from. It is computed when first asked for."""
         if self._uncertainty is None:
             if self.contests is None:
                 raise InputError("The saved fit holds no covariance for this λ. Fit the model again.")
-            self._uncertainty = Uncertainty.at(self.path, self.row, self.contests)
+            self._uncertainty = Uncertainty.at(self.path, self.row, self.contests, self._over_sds)
         return self._uncertainty
 
     @property
@@ -196,7 +206,8 @@ class Mode(Fit):
         if not self._has_uncertainty:
             return values
         errors = self.uncertainty.errors(count, np.random.default_rng(seed), self.layout.priors.weak_sd)
-        return replace(values, draws=values.draws + errors)
+        # The errors hold how the mode moves with the sds.
+        return replace(values, draws=self._forecasting.draws.mean(axis=0) + errors)
 
     @property
     def inference(self) -> Inference:
@@ -205,8 +216,19 @@ class Mode(Fit):
             raise InputError("A penalised fit has no standard errors. Use bootstrap() or unpenalized().")
         if self._inference is None:
             errors = self.uncertainty.errors_of(self.values.draws[0])
+            if self._has_classical_errors:
+                given_sds = Uncertainty.given_selection(
+                    self.path, self.row, self._training(None)
+                ).standard_errors
+                for span in (self.layout.extras, *(b.span for b in self.layout.blocks if not b.term.random)):
+                    errors[span] = given_sds[span]
             self._inference = Inference(errors, marginal_loglik(self.path, self.row, self._training(None)))
         return self._inference
+
+    @property
+    def _has_classical_errors(self) -> bool:
+        """Whether the fixed effects' standard errors take the sds as known, as lme4's do. Limits never do."""
+        return self._over_sds is not None and not self._after_selection
 
     def _limits(self, level: float) -> dict[str, np.ndarray]:
         """The columns `se`, `lower` and `upper` of `summary`, or none if they are unknown or too costly."""
@@ -214,7 +236,9 @@ class Mode(Fit):
         is_at_hand = self._inference or (self._uncertainty and "standard_errors" in vars(self._uncertainty))
         if self._has_uncertainty and (self._is_small or is_at_hand):
             lower, upper = self.uncertainty.interval(estimate, level)
-            return {"se": self.uncertainty.errors_of(estimate), "lower": lower, "upper": upper}
+            is_known = self._has_classical_errors and (self._inference or self.contests is not None)
+            errors = self.inference.standard_errors if is_known else self.uncertainty.errors_of(estimate)
+            return {"se": errors, "lower": lower, "upper": upper}
         # Standard errors without their approximation take any selection as given.
         if self._inference is None or self._after_selection:
             return {}
@@ -339,7 +363,9 @@ class Mode(Fit):
         uncertainty = self.uncertainty if self._has_uncertainty else None
         choice = Choice(self.path, self.row, self.steps)
         return saving.as_tree(
-            saving.Saved(self.recipe, choice, self._routine_inference, uncertainty, self._probe)
+            saving.Saved(
+                self.recipe, choice, self._routine_inference, uncertainty, self._over_sds, self._probe
+            )
         )
 
     @classmethod
@@ -347,7 +373,7 @@ class Mode(Fit):
         saved = saving.from_tree(tree, layout)
         mode = cls(ModeRecipe(**vars(saved.procedure)), *saved.choice)
         mode._inference, mode._uncertainty = saved.inference, saved.uncertainty
-        mode._saved_probe = saved.probe_loglik
+        mode._saved_probe, mode._over_sds = saved.probe_loglik, saved.over_sds
         return mode
 
     def _training(self, matches: Any) -> Contests:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from bayesbt.design import Block, Contests, Layout
 from bayesbt.results.coefficients import Coefficients
-from bayesbt.solver import Problem, Solutions
-from bayesbt.solver.penalty import NO_PENALTY, Penalty
+from bayesbt.solver import ENDLESS, Problem, Solutions
+from bayesbt.solver.penalty import NO_PENALTY, Penalty, holding_ties
 from bayesbt.solver.variance import CEILING, FLOOR
 
 if TYPE_CHECKING:
@@ -85,6 +85,12 @@ class Path:
         problem.hold_with_weak_prior(self.runaways[row])
         problem.move_to(self.draws[row], self.precision(row))
         return problem
+
+    def penalty_at(self, row: int, contests: Contests) -> Penalty:
+        """What λ multiplied in one solution. An endless λ, that of a refit, only holds its ties and zeros."""
+        if self.lams[row] >= ENDLESS:
+            return holding_ties(self.layout, self.draws[row])
+        return Problem(self.layout, contests).model_penalty()
 
     def gaussian(self, row: int, contests: Contests, hold_ties: bool = True) -> "Gaussian":
         """The normal approximation at one solution, without any quasi-likelihood's dispersion.

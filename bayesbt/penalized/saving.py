@@ -10,6 +10,7 @@ import pandas as pd
 from bayesbt.design import Layout
 from bayesbt.penalized.inference import Inference
 from bayesbt.penalized.options import Options
+from bayesbt.penalized.over_sds import OverSds
 from bayesbt.penalized.path import Path
 from bayesbt.penalized.procedure import Choice, Procedure
 from bayesbt.penalized.uncertainty import Uncertainty
@@ -37,11 +38,12 @@ class Saved(NamedTuple):
     choice: Choice
     inference: Inference | None
     uncertainty: Uncertainty | None
+    over_sds: OverSds | None
     probe_loglik: float
 
 
 def as_tree(saved: Saved) -> "DataTree":
-    """The group `path`, and where they exist `inference`, `uncertainty` and `steps`."""
+    """The group `path`, and where they exist `inference`, `uncertainty`, `over_sds` and `steps`."""
     import xarray as xr
 
     groups = {
@@ -52,6 +54,10 @@ def as_tree(saved: Saved) -> "DataTree":
         groups["inference"] = xr.Dataset(errors, attrs={"marginal_loglik": inference.marginal_loglik})
     if saved.uncertainty:
         groups["uncertainty"] = _uncertainty_as_dataset(saved.uncertainty)
+    if nodes := saved.over_sds:
+        groups["over_sds"] = xr.Dataset(
+            {name: (("node", _SECOND_DIMENSION[name]), array) for name, array in vars(nodes).items()}
+        )
     if (steps := saved.choice.steps) is not None:
         groups["steps"] = xr.Dataset({name: ("test", np.array(steps[name].tolist())) for name in steps})
     return xr.DataTree.from_dict(groups)
@@ -64,7 +70,7 @@ def from_tree(tree: "DataTree", layout: Layout) -> Saved:
     procedure = Procedure(
         layout.spec, msgspec.convert(how["options"], Options), how["refitted"], how["alpha"]
     )
-    steps = inference = uncertainty = None
+    steps = inference = uncertainty = over_sds = None
     if "steps" in groups:
         steps = pd.DataFrame({name: column.values for name, column in groups["steps"].items()})
     if "inference" in groups:
@@ -72,8 +78,12 @@ def from_tree(tree: "DataTree", layout: Layout) -> Saved:
         inference = Inference(group["standard_errors"].values, float(group.attrs["marginal_loglik"]))
     if "uncertainty" in groups:
         uncertainty = _uncertainty_from(groups["uncertainty"])
+    if "over_sds" in groups:
+        over_sds = OverSds(groups["over_sds"]["x"].values, groups["over_sds"]["variances"].values)
     choice = Choice(_path_from(groups["path"], layout), how["row"], steps)
-    return Saved(procedure, choice, inference, uncertainty, float(groups["path"].attrs["probe_loglik"]))
+    return Saved(
+        procedure, choice, inference, uncertainty, over_sds, float(groups["path"].attrs["probe_loglik"])
+    )
 
 
 def _path_as_dataset(procedure: Procedure, choice: Choice) -> "Dataset":
@@ -115,8 +125,10 @@ def _uncertainty_as_dataset(uncertainty: Uncertainty) -> "Dataset":
 
     gaussian = uncertainty.gaussian
     arrays: dict[str, Any] = {name: ("coefficient", getattr(uncertainty, name)) for name in _BY_COEFFICIENT}
-    if uncertainty.sandwich is not None:
-        arrays["sandwich"] = ("coefficient", "other_coefficient"), uncertainty.sandwich
+    if uncertainty.root.size:
+        arrays["root"] = ("coefficient", "direction"), uncertainty.root
+    if uncertainty.shapes is not None:
+        arrays["shapes"] = ("coefficient", "score"), uncertainty.shapes
     for name, matrix in {"basis": gaussian.basis, "precision": gaussian.precision.tocsr()}.items():
         arrays |= {f"{name}_{part}": (f"{name}_{part}_item", getattr(matrix, part)) for part in _SPARSE_PARTS}
     attrs = {"judges": json.dumps(uncertainty.judges), "free_values": gaussian.basis.shape[1]}
@@ -137,6 +149,7 @@ def _uncertainty_from(group: "Dataset") -> Uncertainty:
     return Uncertainty(
         **{name: group[name].values for name in _BY_COEFFICIENT},
         gaussian=Gaussian(group["centre"].values, basis, precision),
-        sandwich=group["sandwich"].values if "sandwich" in group else None,
+        root=group["root"].values if "root" in group else np.empty((size, 0)),
+        shapes=group["shapes"].values if "shapes" in group else None,
         judges=json.loads(group.attrs["judges"]),
     )

@@ -1,12 +1,13 @@
-"""How far a mode may lie from the truth: the normal approximation, allowing for judges and for selection.
+"""How far a mode may lie from the truth: one account for its summary, its board and its simulations.
 
-Without a lasso or fused penalty, the approximation is centred on the mode, with the inverse Hessian or the
-sandwich of `bayesbt.solver.sandwich` as its covariance.
+It starts from the normal approximation at the mode, and allows in turn for
 
-A penalty shrinks values and picks ties and zeros, and intervals that take these as given seldom cover.
-So the approximation is then that of the *debiased* estimate: one Newton step from the mode in the model with
-all ties and zeros released (van de Geer, Bühlmann, Ritov and Dezeure, 2014; Xia, Nan and Li, 2023). To first
-order it doesn't depend on what was selected.
+- estimated sds, by the modes at other sds (`over_sds`);
+- a lasso or fused penalty, which shrinks values and picks ties and zeros. The centre is then the *debiased*
+  estimate: a Newton step from the mode in the model with all ties and zeros released (van de Geer, Bühlmann,
+  Ritov and Dezeure, 2014; Xia, Nan and Li, 2023). To first order it doesn't depend on what was selected;
+- heavy tails, by each such value's own shape (`tails`);
+- judges, by the sandwich (`solver.sandwich`).
 """
 
 from dataclasses import dataclass, replace
@@ -17,14 +18,16 @@ import numpy as np
 
 from bayesbt import limits
 from bayesbt.design import Contests
+from bayesbt.penalized.over_sds import OverSds
 from bayesbt.penalized.path import Path
+from bayesbt.penalized.tails import SCORES, at_scores, shapes_of
 from bayesbt.results.intervals import INTERVAL, normal_quantile
 from bayesbt.solver.judges import count_judges, judge_columns
 from bayesbt.solver.sandwich import (
     MOST_FOR_SANDWICH,
     allow_for_judges,
+    allow_for_judges_at_scale,
     covariance_root,
-    design_effects,
     widening,
 )
 
@@ -32,17 +35,22 @@ if TYPE_CHECKING:
     from bayesbt.solver.gaussian import Gaussian
 
 _MOST_DEBIASING_STEPS = 8
+_LONGEST_STEP = 1.5  # in standard errors
 
 
 @dataclass(frozen=True)
 class Uncertainty:
     """Where the true coefficients may lie, given a mode.
 
+    Their covariance is root · rootᵀ, plus that of `gaussian` with each variance multiplied by its
+    `inflation`.
+
     Attributes:
-        centre: The mode, or after a selection the debiased estimate.
+        centre: The mode, its mean over the sds, or after a selection the debiased estimate.
         gaussian: The normal approximation if contests were independent. Only its spread is used.
-        inflation: What multiplies each of its variances: a dispersion, or a large model's design effect.
-        sandwich: The covariance that allows for judges, which then replaces those two.
+        inflation: A dispersion, or the part of a sandwich that `root` doesn't hold.
+        root: A (coefficients, k) matrix: how the mode moves with the sds, and the sandwich.
+        shapes: Each coefficient's quantiles in standard errors, as in `tails`. None if all are normal.
         degrees_of_freedom: Those of each coefficient's t interval. Infinite without judges.
         judges: The number of levels of each column that is allowed for.
     """
@@ -50,47 +58,76 @@ class Uncertainty:
     centre: np.ndarray
     gaussian: "Gaussian"
     inflation: np.ndarray
-    sandwich: np.ndarray | None
+    root: np.ndarray
+    shapes: np.ndarray | None
     degrees_of_freedom: np.ndarray
     judges: dict[str, int]
 
     @classmethod
-    def at(cls, path: Path, row: int, contests: Contests) -> Self:
+    def at(cls, path: Path, row: int, contests: Contests, over_sds: OverSds | None = None) -> Self:
         """The uncertainty of one solution of a path, on its training matches."""
+        nodes, moves = [], np.empty((path.layout.size, 0))
+        if over_sds is not None:
+            nodes, path = over_sds.paths(path, row), over_sds.mean_path(path, row)
+            moves = (over_sds.x - path.draws[row]).T / np.sqrt(len(nodes))
         if path.has_penalty and path.lams[row] > 0:
-            return cls._around(*_debiased(path, row, contests), path, row, contests)
-        return cls.given_selection(path, row, contests)
+            centre, gaussian = _debiased(path, row, contests)
+            return cls._independent(centre, gaussian, moves, path, row)._with_judges(path, row, contests)
+        found = cls._independent(path.draws[row], path.gaussian(row, contests), moves, path, row)
+        if any(block.term.heavy_tailed for block in path.layout.blocks):
+            errors = [(node, np.sqrt(node.gaussian(row, contests).variances())) for node in nodes]
+            errors = errors or [(path, found.standard_errors)]
+            found = replace(
+                found, shapes=shapes_of(errors, row, contests, found.centre, found.standard_errors)
+            )
+        return found._with_judges(path, row, contests)
 
     @classmethod
     def given_selection(cls, path: Path, row: int, contests: Contests) -> Self:
-        """The same with ties and zeros taken as given, which is right only if the data didn't choose them."""
-        return cls._around(path.draws[row], path.gaussian(row, contests), path, row, contests)
+        """With sds, ties and zeros taken as given, which is right only if the data didn't choose them."""
+        gaussian, no_moves = path.gaussian(row, contests), np.empty((path.layout.size, 0))
+        return cls._independent(path.draws[row], gaussian, no_moves, path, row)._with_judges(
+            path, row, contests
+        )
 
     @classmethod
-    def _around(
-        cls, centre: np.ndarray, gaussian: "Gaussian", path: Path, row: int, contests: Contests
+    def _independent(
+        cls, centre: np.ndarray, gaussian: "Gaussian", moves: np.ndarray, path: Path, row: int
     ) -> Self:
-        layout = path.layout
-        dispersion, judges = _dispersion(path, row), judge_columns(layout, contests)
-        counts = count_judges(judges)
-        inflation, sandwich = np.full(layout.size, dispersion), None
-        degrees_of_freedom = np.full(layout.size, min(counts.values(), default=np.inf) - 1.0)
-        if judges and layout.size <= MOST_FOR_SANDWICH:
-            robust = allow_for_judges(
-                layout, contests, judges, centre, gaussian.covariance(), dispersion=dispersion
+        inflation, endless = np.full((2, len(centre)), [[_dispersion(path, row)], [np.inf]])
+        return cls(centre, gaussian, inflation, moves, None, endless, {})
+
+    def _with_judges(self, path: Path, row: int, contests: Contests) -> Self:
+        if not (judges := judge_columns(path.layout, contests)):
+            return self
+        given, gaussian, dispersion = (
+            (path.layout, contests, judges, self.centre),
+            self.gaussian,
+            _dispersion(path, row),
+        )
+        if path.layout.size <= MOST_FOR_SANDWICH:
+            whole = allow_for_judges(*given, gaussian.covariance(), dispersion=dispersion)
+            root, inflation = covariance_root(whole.covariance), np.zeros(path.layout.size)
+            degrees_of_freedom = whole.degrees_of_freedom
+        else:
+            root, inflation, degrees_of_freedom = allow_for_judges_at_scale(
+                *given, gaussian.variances(), gaussian.solve, dispersion
             )
-            sandwich, degrees_of_freedom = robust.covariance, robust.degrees_of_freedom
-        elif judges:
-            inflation *= design_effects(layout, contests, judges, centre, gaussian.solve)
-        return cls(centre, gaussian, inflation, sandwich, degrees_of_freedom, counts)
+        return replace(
+            self,
+            inflation=inflation,
+            root=np.hstack([root, self.root]),
+            degrees_of_freedom=degrees_of_freedom,
+            judges=count_judges(judges),
+        )
 
     @cached_property
     def standard_errors(self) -> np.ndarray:
         """Those of `centre`. They are infinite for values that the data leave open."""
         independent = self.gaussian.variances()
-        if self.sandwich is None:
-            return np.sqrt(independent * self.inflation)
-        return np.where(np.isinf(independent), np.inf, np.sqrt(self.sandwich.diagonal().clip(0)))
+        is_open = np.isinf(independent)
+        variances = np.where(is_open, 0, independent) * self.inflation + np.square(self.root).sum(axis=1)
+        return np.where(is_open, np.inf, np.sqrt(variances))
 
     def errors_of(self, estimate: np.ndarray) -> np.ndarray:
         """The root mean squared error of an estimate, which counts its distance from `centre`."""
@@ -98,35 +135,41 @@ class Uncertainty:
 
     def interval(self, estimate: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """The lower and upper limits, stretched where needed to take in the estimate."""
-        half_width = normal_quantile(level) * widening(self.degrees_of_freedom, level) * self.standard_errors
-        return np.minimum(self.centre - half_width, estimate), np.maximum(self.centre + half_width, estimate)
+        scores = np.outer([-1, 1], np.full(len(estimate), normal_quantile(level)))
+        scores = scores if self.shapes is None else at_scores(self.shapes, scores)
+        lower, upper = self.centre + scores * widening(self.degrees_of_freedom, level) * self.standard_errors
+        return np.minimum(lower, estimate), np.maximum(upper, estimate)
 
     def covariance(self) -> np.ndarray:
         """The dense covariance matrix, whose diagonal is the square of `standard_errors`."""
-        if self.sandwich is not None:
-            return self.sandwich
         limits.require_at_most(
             len(self.centre), limits.DENSE_COEFFICIENTS, "coefficients in a covariance matrix"
         )
-        return self.gaussian.covariance() * np.sqrt(np.outer(self.inflation, self.inflation))
+        return self._covariance_in(slice(None))
+
+    def _covariance_in(self, span: slice) -> np.ndarray:
+        scale, root = np.sqrt(self.inflation[span]), self.root[span]
+        return root @ root.T + (self.gaussian.covariance(span) * np.outer(scale, scale) if scale.any() else 0)
 
     def variance_ratios(self, span: slice, only_differences: bool) -> np.ndarray:
         """The eigenvalues of some coefficients' covariance relative to that under independence."""
-        if self.sandwich is None:
+        if not self.judges:
             return self.inflation[span]
         size = span.stop - span.start
         contrasts = np.eye(size) - only_differences / size
         root = covariance_root(contrasts @ self.gaussian.covariance(span) @ contrasts)
         standardise = np.linalg.pinv(root) @ contrasts
-        return np.linalg.eigvalsh(standardise @ self.sandwich[span, span] @ standardise.T)
+        return np.linalg.eigvalsh(standardise @ self._covariance_in(span) @ standardise.T)
 
     def draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(count, coefficients) normal draws, as wide as the t intervals of the default level."""
-        if self.sandwich is None:
-            deviations = (self.gaussian.draw(rng, count) - self.gaussian.mean) * np.sqrt(self.inflation)
-        else:
-            root = covariance_root(self.sandwich)
-            deviations = rng.standard_normal((count, root.shape[1])) @ root.T
+        """(count, coefficients) draws, as wide as the t intervals of the default level."""
+        deviations = rng.standard_normal((count, self.root.shape[1])) @ self.root.T
+        if self.inflation.any():
+            deviations += (self.gaussian.draw(rng, count) - self.gaussian.mean) * np.sqrt(self.inflation)
+        if self.shapes is not None:
+            shaped = (self.shapes != SCORES).any(axis=1)
+            errors = self.standard_errors[shaped]
+            deviations[:, shaped] = errors * at_scores(self.shapes[shaped], deviations[:, shaped] / errors)
         return self.centre + deviations * widening(self.degrees_of_freedom, INTERVAL)
 
     def errors(self, count: int, rng: np.random.Generator, largest_sd: float) -> np.ndarray:
@@ -166,6 +209,8 @@ def _debiased(path: Path, row: int, contests: Contests) -> tuple[np.ndarray, "Ga
         values[row] += step
         path = replace(path, solutions=path.solutions._replace(x=values))
         # The statistic is about χ² if the start is the truth: this is its mean and two sds.
-        if score_statistic <= dimensions + 2 * np.sqrt(2 * dimensions):
+        # One value that is far off drowns in that sum, so the largest step is bounded too.
+        longest = np.abs(step / np.sqrt(gaussian.variances() + 1e-300)).max()
+        if score_statistic <= dimensions + 2 * np.sqrt(2 * dimensions) and longest <= _LONGEST_STEP:
             break
     return path.draws[row], gaussian

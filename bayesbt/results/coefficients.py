@@ -13,7 +13,9 @@ from bayesbt.results.rating_errors import with_even_errors, with_random_errors
 
 type Unseen = Literal["error", "population", "average"]
 
-# A single estimate is repeated this often, so that an unseen level can vary across the copies.
+# A mode has at most so many draws: its estimates at several sds.
+MOST_ESTIMATES = 8
+# Those are repeated up to this many, so that an unseen level can vary across the copies.
 _POPULATION_DRAWS = 256
 _PREDICTORS_AT_ONCE = 1_000_000
 # A match's error takes about as much memory as this many draws.
@@ -44,7 +46,7 @@ class Coefficients:
         Values that the fit lacks are drawn from their population, or with `average` set to its mean.
         `with_errors` spreads the ratings' errors over the draws, so that a mean over them is a forecast.
         """
-        draws = self._with_new_values(contests, unseen, seed)
+        draws = self._with_new_values(contests, unseen, seed, self._copies(unseen))
         eta = self.layout.design(contests).predictors(draws, self.layout.family.predictors)
         errors = self.layout.feature_errors(contests) if with_errors else []
         return with_even_errors(self.layout, draws, eta, errors)
@@ -66,7 +68,8 @@ class Coefficients:
 
     def worlds(self, contests: Contests, unseen: Unseen, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """`predictors` in which each draw also has its own errors of the ratings, and their further drift."""
-        draws = self._with_new_values(contests, unseen, seed)[: len(self.draws)]
+        copies = self._copies(unseen) if len(self.draws) == 1 else 1
+        draws = self._with_new_values(contests, unseen, seed, copies)[: len(self.draws)]
         eta = self.layout.design(contests).predictors(draws, self.layout.family.predictors)
         rng = np.random.default_rng([seed, 1])
         return with_random_errors(self.layout, draws, eta, self.layout.feature_errors(contests), rng)
@@ -77,19 +80,21 @@ class Coefficients:
         return np.concatenate([self.layout.family.probabilities(*part).mean(axis=0) for part in parts])
 
     def _copies(self, unseen: Unseen) -> int:
-        return _POPULATION_DRAWS if unseen != "average" and len(self.draws) == 1 else 1
+        is_few = unseen != "average" and len(self.draws) <= MOST_ESTIMATES
+        return _POPULATION_DRAWS // len(self.draws) if is_few else 1
 
-    def _with_new_values(self, contests: Contests, unseen: Unseen, seed: int) -> np.ndarray:
+    def _with_new_values(self, contests: Contests, unseen: Unseen, seed: int, copies: int) -> np.ndarray:
         """The draws, with further columns for new values in the order that the design expects."""
         if not (lacking := self.layout.new_values(contests)):
             return self.draws
-        draws = np.repeat(self.draws, self._copies(unseen), axis=0)
+        draws = np.repeat(self.draws, copies, axis=0)
         deviates = np.zeros(len(draws)) if unseen == "average" else _normal_quantiles(len(draws))
+        sds = {term: sd.repeat(len(draws) // len(sd)) for term, sd in self.sds.items()}
         columns = [
             column
             for block, new in lacking
             for column in block.draw_new_values(
-                new, draws[:, block.span], self.sds.get(block.name), deviates, seed
+                new, draws[:, block.span], sds.get(block.name), deviates, seed
             )
         ]
         return np.column_stack([draws, *columns])

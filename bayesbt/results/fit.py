@@ -81,6 +81,11 @@ class Fit(ShownAsTable, ABC):
     def notes(self) -> list[str]:
         """What a reader must know about this fit, including what its table brought along."""
 
+    @property
+    def _forecasting(self) -> Coefficients:
+        """The draws over which a forecast is averaged: a posterior's own, or a mode at several sds."""
+        return self.values
+
     def _notes_and_rows(self) -> dict[str, Any]:
         return {"row_counts": self.layout.rows and self.layout.rows.to_dict(), "notes": self.notes}
 
@@ -206,7 +211,7 @@ class Fit(ShownAsTable, ABC):
             count = draws_for(self.layout)
             draws = self.coefficient_draws(count, seed) if self._has_uncertainty else self.values.draws[:0]
         return leaderboard(
-            self.values,
+            self._forecasting,
             draws,
             self._roster,
             title=f"The {'mode' if self.recipe.method == 'map' else 'posterior'} of {self.layout.spec.name}",
@@ -219,7 +224,12 @@ class Fit(ShownAsTable, ABC):
             since=since,
             seed=seed,
             notes=self.notes,
+            changes=self._strength_changes(),
         )
+
+    def _strength_changes(self) -> np.ndarray | None:
+        """What a user's own code adds to each team's strength in each of `coefficient_draws`, if anything."""
+        return None
 
     @property
     def _after_selection(self) -> bool:
@@ -279,7 +289,7 @@ class Fit(ShownAsTable, ABC):
         if self.layout.knows_teams and (new := self.layout.locate(contests).unseen):
             note(f"Not in the fit, so taken as new ({unseen}): {listing(new, len(new))}.")
         chances, expected = [], []
-        for eta, extras in self.values.in_parts(contests, unseen, seed):
+        for eta, extras in self._forecasting.in_parts(contests, unseen, seed):
             chances.append(self.layout.family.probabilities(eta, extras).mean(axis=0))
             by_draw = self.layout.family.expectations(eta, extras)
             expected.append({column: draws.mean(axis=0) for column, draws in by_draw.items()})
@@ -308,7 +318,7 @@ class Fit(ShownAsTable, ABC):
             1.0
         """
         contests = self._contests(self._read_fixtures(fixtures), unseen)
-        grids = list(score_grids(self.values, contests, unseen, seed))
+        grids = list(score_grids(self._forecasting, contests, unseen, seed))
         size = max(map(len, grids), default=0)
         padded = [np.pad(grid, (0, size - len(grid))) for grid in grids]
         return np.array(padded).reshape(len(grids), size, size)
@@ -345,7 +355,7 @@ class Fit(ShownAsTable, ABC):
             ['over', 'under']
         """
         table = self._read_fixtures(fixtures)
-        found = spreads(self.values, self._contests(table, unseen), unseen, seed)
+        found = spreads(self._forecasting, self._contests(table, unseen), unseen, seed)
         return market_table(table, found, self.layout.side_names, totals, handicaps, scores)
 
     @keeps_notes
@@ -369,7 +379,7 @@ class Fit(ShownAsTable, ABC):
         carry(Meaning.of(table).odds_notes)
         contests = self._contests(table, unseen)
         has_lines = any(market.line and market.line in table for market in MARKETS)
-        chances, lines = chances_and_lines(self.values, contests, unseen, seed, has_lines)
+        chances, lines = chances_and_lines(self._forecasting, contests, unseen, seed, has_lines)
         return edge_table(table, chances @ self.layout.family.to_three_way, lines, self.layout.side_names)
 
     @keeps_notes
@@ -461,7 +471,8 @@ class Fit(ShownAsTable, ABC):
 
     def _possible_values(self, count: int, seed: int) -> Coefficients:
         """A draw of the coefficients for each of `count` worlds."""
-        return self.values.take(np.arange(count) * len(self.values.draws) // count)
+        values = self._forecasting
+        return values.take(np.arange(count) * len(values.draws) // count)
 
     def _repr_html_(self) -> str:
         settings = settings_text(self.values)

@@ -44,8 +44,12 @@ def leaderboard(
     since: Day | None,
     seed: int,
     notes: Sequence[str],
+    changes: np.ndarray | None,
 ) -> Ranking:
-    """The board of `Fit.ranking`, from the fit's values and (draws, coefficients) draws of the truth."""
+    """The board of `Fit.ranking`, from the fit's values and (draws, coefficients) draws of the truth.
+
+    `changes` holds what a user's predictor adds to each team's total in each draw.
+    """
     tails(level)
     if (scale := scale.casefold()) not in SCALES:
         raise unknown("scale", scale, SCALES)
@@ -56,6 +60,11 @@ def leaderboard(
     draws = draws[np.isfinite(draws).all(axis=1)]
     values = Coefficients(layout, np.vstack([estimate, draws]), fitted.sds)
     totals = total_strengths(values, roster, where, control, np.random.default_rng(seed))
+    if changes is not None:
+        if len(changes) != len(draws):
+            raise InputError("A model that was extended in PyMC is ranked by its own draws. Leave draws out.")
+        totals.draws += np.vstack([changes.mean(axis=0), changes])
+        totals.counted.append("your predictor's change")
     if not totals.counted:
         raise InputError(
             "Nothing in this model sets the teams apart. A leaderboard needs a term such as [ability]."

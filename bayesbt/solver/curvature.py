@@ -14,6 +14,8 @@ from bayesbt.solver.penalty import tied_variables
 from bayesbt.solver.problem import Problem
 from bayesbt.solver.quadratic import rows_matrix
 
+_MOST_FOR_DENSE = 400
+
 
 def gaussian_at(
     problem: Problem,
@@ -65,6 +67,25 @@ def log_determinant_among(gaussian: Gaussian, blocks: Sequence[Block]) -> float:
     return Gaussian(gaussian.mean, basis, gaussian.precision).factor.log_determinant()
 
 
+def log_determinant_of_free(problem: Problem, is_penalised: bool) -> float:
+    """The log-determinant of the Hessian at the state, given the coefficients that a penalty acts on.
+
+    A heavy-tailed term's centre is unknown too, which releasing its zero sums stands for.
+    """
+    layout, zero_sums = problem.layout, problem.layout.zero_sums.copy()
+    is_free = np.ones(layout.size, bool)
+    for block in layout.blocks:
+        is_free[block.span] = not (is_penalised and block.term.sparse)
+        zero_sums[block.span] = -1 if block.term.heavy_tailed else zero_sums[block.span]
+    if layout.size > _MOST_FOR_DENSE:
+        basis = basis_of(np.where(is_free, np.arange(layout.size), -1), zero_sums)
+        return Gaussian(problem.state.x, basis, objective_derivatives(problem)[0]).factor.log_determinant()
+    precision = problem.quadratic.precision.copy()
+    precision[layout.size + layout.zero_sums[layout.zero_sums != zero_sums]] = 0
+    hessian = dense_derivatives(problem, precision)[0]
+    return float(np.linalg.slogdet(hessian[np.ix_(is_free, is_free)])[1])
+
+
 def objective_derivatives(problem: Problem) -> tuple[sparse.csr_array, np.ndarray]:
     """The Hessian and the gradient at the state, of all but the penalty and the zero sums."""
     size, quadratic, state = problem.layout.size, problem.quadratic, problem.state
@@ -74,8 +95,9 @@ def objective_derivatives(problem: Problem) -> tuple[sparse.csr_array, np.ndarra
     return sparse_hessian(problem.likelihood, size) + weighted @ rows, gradient
 
 
-def dense_derivatives(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """The Hessian and the gradient at the state, as a dense Newton step takes them."""
-    size = problem.layout.size
+def dense_derivatives(problem: Problem, precision: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The Hessian and the gradient at the state, as a dense step takes them or with other precisions."""
+    size, quadratic = problem.layout.size, problem.quadratic
+    quadratic = quadratic if precision is None else quadratic._replace(precision=precision)
     state = problem.state._replace(hessian=np.empty((size, size)), hessian_at=np.full(size, np.inf))
-    return newton.dense_expansion(problem.likelihood, problem.quadratic, state, newton.DAMPINGS[0])
+    return newton.dense_expansion(problem.likelihood, quadratic, state, newton.DAMPINGS[0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -126,12 +127,12 @@ class Problem:
                 if measure:
                     out.residual[row] = self._violation(algebra.penalty, lam)[0] / self._total_weight
                 if measure and terms:
-                    df[row], information[row] = algebra.hat_sums(lam)
+                    df[row], information[row] = self.random.hat_sums(partial(algebra.hat_sums, lam))
                 progress.advance(1)
         out.objective[:] -= out.loglik
         if measure:
             out.random_df[:] = df.sum(axis=1)
-        if measure and self.random.iterates:
+        if measure and (self.random.iterates or self.random.heavy):
             out.variance_errors[:], out.variance_df[:] = self.random.uncertainty(
                 out.variances, df, information
             )
@@ -170,8 +171,7 @@ class Problem:
         self.state.x[:], self._is_evaluated = x, True
         self._loss[0] = evaluate(self.likelihood, self.state.x)
         self.state.gradient[:] = gradient(self.likelihood, len(x))
-        for block, own in zip(self.random.blocks, precision, strict=True):
-            self.quadratic.precision[block.span] = own
+        self.random.set_rows(self.state.x, precision)
 
     def pilot(self) -> np.ndarray:
         """The fit from which adaptive weights come: no absolute values, and a slight ridge."""
@@ -234,14 +234,18 @@ class Problem:
     def _minimise(self, algebra: "DenseAlgebra | SparseAlgebra", lam: float, progress: Progress) -> int:
         """Alternate between the joint mode and a step in the variances, until both rest."""
         random = self.random
-        if random.iterates:
+        if random.iterates or random.heavy:
             random.begin()
-        for _ in range(_MOST_VARIANCE_STEPS):
-            status = UNFINISHED
+        for _ in range(_MOST_VARIANCE_STEPS * (10 if random.heavy else 1)):
+            status, has_moved = UNFINISHED, False
             while status == UNFINISHED:
                 stop_if_job_ended()
                 progress.advance(0)
                 status = algebra.advance(lam)
+                # Where a call is a single step, the rows settle along with the steps.
+                has_moved = status in (UNFINISHED, CONVERGED) and random.reweigh(self.state)
+            if has_moved:
+                continue
             if status != CONVERGED or not random.iterates or random.at_rest:
                 return status
             shrinkage = algebra.shrinkage(lam, random.restricted)

@@ -1,17 +1,22 @@
 """The variances of a model's random terms, and what is estimated along with them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bayesbt.design import Layout
-from bayesbt.design.likelihood import Likelihood
+from bayesbt.design.likelihood import Likelihood, own_curvature
 from bayesbt.errors import InputError
+from bayesbt.solver.heavy_tails import HeavyTails
 from bayesbt.solver.newton import State
 from bayesbt.solver.quadratic import Quadratic, rows_times
 from bayesbt.solver.variance import FLOOR, VARIANCE, Shrinkage, propose_variances
+from bayesbt.spec.terms import TAIL_DEGREES
 
 _RELATIVE_TOLERANCE = 1e-5
-# These three are in the family's unit.
+# These four are in the family's unit.
 _STARTING_SD = 0.3
+_LEAST_MOVE = 1e-6
 _NEGLIGIBLE_VARIANCE = 1e-4
 _LEAST_RESIDUAL_SD = 1e-2
 # A prior of this precision for each match holds a parameter where it is put.
@@ -29,7 +34,8 @@ class RandomTerms:
         term_of: Each coefficient's position in `blocks`, or −1.
         restricted: Whether the variances allow for the other coefficients being estimated.
         residual: The position of the log of the residual sd, if that is estimated here.
-        iterates: Whether anything is estimated.
+        heavy: The terms with heavy tails, by their position in `blocks`.
+        iterates: Whether `step` has anything to estimate.
         at_rest: Whether the steps shrink so fast that the latest one was the last that is needed.
     """
 
@@ -46,8 +52,17 @@ class RandomTerms:
         self._values, self._estimated = self._records["value"], self._records["estimated"]
         for number, block in enumerate(self.blocks):
             self.term_of[block.span], self._estimated[number] = number, block.term.sd is None
-            self._values[number] = (block.term.sd / self._unit if block.term.sd else _STARTING_SD) ** 2
+            start_sd = _STARTING_SD * (TAIL_DEGREES if block.term.heavy_tailed else 1)
+            self._values[number] = (block.term.sd / self._unit if block.term.sd else start_sd) ** 2
         self._members = np.flatnonzero(self.term_of >= 0)
+        self.heavy = {
+            number: HeavyTails(block, layout, quadratic)
+            for number, block in enumerate(self.blocks)
+            if block.term.heavy_tailed
+        }
+        # Scoring steps move only the variances of normal terms.
+        self._estimated = self._estimated.copy()
+        self._records["estimated"][list(self.heavy)] = False
         # The EM update and the REML update have the same fixed point.
         self.restricted = layout.spec.variance in ("em", "reml")
         self._quasi, self.dispersion = layout.spec.variance == "quasi", 1.0
@@ -55,13 +70,15 @@ class RandomTerms:
             raise InputError(
                 f'variance = "quasi" needs family = "poisson": {layout.family.name} has a spread of its own.'
             )
+        if self._quasi and self.heavy:
+            raise InputError('variance = "quasi" can\'t go with prior = "student-t".')
         self.residual = residual_position(layout)
         if self.residual is not None:
             quadratic.precision[self.residual] = HOLDING_PRECISION * likelihood.weight.sum()
             quadratic.centre[self.residual] = start[self.residual]
-        self.iterates = bool(self._estimated.any()) or self._quasi or self.residual is not None
-        self._last_change, self.at_rest = 0.0, False
-        self._set_precisions()
+        self.iterates = bool(self._records["estimated"].any()) or self._quasi or self.residual is not None
+        self._last_change, self.at_rest, self._is_held = 0.0, False, False
+        self.set_variances(self.variances)
 
     @property
     def variances(self) -> np.ndarray:
@@ -74,6 +91,53 @@ class RandomTerms:
         self._values[known] = np.maximum(variances[known] / self._unit**2, FLOOR)
         self.dispersion = dispersion
         self._set_precisions()
+        for number, tails in self.heavy.items():
+            tails.start(self.variances[number])
+
+    def hold(self, variances: np.ndarray, dispersion: float, x: np.ndarray) -> None:
+        """Estimate nothing from here on, but keep these variances and the residual sd of x."""
+        self.iterates, self._is_held = False, True
+        self.set_variances(variances, dispersion)
+        if self.residual is not None:
+            self._quadratic.centre[self.residual] = x[self.residual]
+
+    def reweigh(self, state: State) -> bool:
+        """Move the heavy-tailed terms' rows, given the joint mode. False if they need no move."""
+        if not self.heavy:
+            return False
+        curvature, largest = own_curvature(self._likelihood, len(state.x)), 0.0
+        for number, tails in self.heavy.items():
+            learn = bool(self._estimated[number]) and not self._is_held
+            variance, move = tails.update(state.x, state.gradient, curvature, self.variances[number], learn)
+            self._values[number], largest = variance / self._unit**2, max(largest, move)
+        return largest > _LEAST_MOVE * self._unit
+
+    def set_rows(self, x: np.ndarray, precisions: np.ndarray) -> None:
+        """Give the rows what they had at the solution x, where the likelihood was last evaluated."""
+        for number, (block, precision) in enumerate(zip(self.blocks, precisions, strict=True)):
+            if number in self.heavy:
+                self._values[number] = 1 / precision / self._unit**2
+                self.heavy[number].set_at(x, own_curvature(self._likelihood, len(x)), 1 / precision)
+            else:
+                self._quadratic.precision[block.span] = precision
+
+    def data_shares(self) -> list[np.ndarray]:
+        """For each term, roughly the share of each value's precision that is the likelihood's."""
+        curvature = own_curvature(self._likelihood, len(self.term_of))
+        own = ((curvature[block.span], self._quadratic.precision[block.span]) for block in self.blocks)
+        return [information / (information + precision) for information, precision in own]
+
+    def hat_sums(self, exact: Callable[[], tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+        """`Shrinkage.df` and `information`. If all terms have heavy tails, `data_shares` give them."""
+        if len(self.heavy) < len(self.blocks):
+            return exact()
+        shares = self.data_shares()
+        free = [
+            1 - (block.zero_sums.max() + 1) / block.size if block.zero_sums is not None else 1
+            for block in self.blocks
+        ]
+        squares = [own @ own * TAIL_DEGREES / (TAIL_DEGREES + 3) for own in shares]
+        return np.multiply(free, list(map(np.sum, shares))), np.diag(np.multiply(free, squares))
 
     def begin(self) -> None:
         """Forget the steps that were taken at another λ."""
@@ -81,6 +145,8 @@ class RandomTerms:
         records["trust_radius"] = records["acceleration"] = 1
         records["last_step"] = records["reversals"] = 0
         self._last_change, self.at_rest = 0.0, False
+        for tails in self.heavy.values():
+            tails.updates = 0
 
     def step(self, state: State, shrinkage: Shrinkage, fixed_df: float) -> bool:
         """Move the estimates, given the joint mode at their present values. False if they need no move."""
@@ -163,7 +229,8 @@ class RandomTerms:
 
     def _set_precisions(self) -> None:
         for block, value in zip(self.blocks, self._values.tolist(), strict=True):
-            self._quadratic.precision[block.span] = self.dispersion / (value * self._unit**2)
+            if not block.term.heavy_tailed:
+                self._quadratic.precision[block.span] = self.dispersion / (value * self._unit**2)
 
     def _pearson_dispersion(self, random_df: float) -> float:
         """Pearson's statistic over the responses that the random terms leave."""

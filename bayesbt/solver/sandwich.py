@@ -15,6 +15,8 @@ With few judges the plain sandwich is too small and too noisy, so:
   (after Imbens and Kolesár, 2016).
 - No variance is less than under independence. Otherwise an item that one judge alone has seen, or that always
   won, would look certain.
+- The sandwich of G judges has rank G, and would call every other direction certain. So its correlations are
+  averaged with those of Σ, which count as three more judges.
 """
 
 from collections.abc import Callable
@@ -31,10 +33,11 @@ from bayesbt.solver.judges import count_judges
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-# Above this many coefficients, dense matrices cost too much, and each term gets one design effect instead.
+# Above this many coefficients, dense matrices cost too much, and the sandwich is kept as a root.
 MOST_FOR_SANDWICH = 2_000
-# How many vectors of random signs estimate a trace in `design_effects`.
-_PROBES = 256
+# A root of more columns is replaced by so many random sums, which leaves a standard error good to 3%.
+_MOST_COLUMNS = 512
+_PRIOR_JUDGES = 3
 _PROBES_AT_ONCE = 16
 # A judge with less than this share of all the weight has too little leverage to correct for.
 _LEAST_CORRECTED_SHARE = 1e-3
@@ -58,6 +61,14 @@ class Sandwich:
     covariance: np.ndarray
     degrees_of_freedom: np.ndarray
     design_effects: np.ndarray
+
+
+class FactoredSandwich(NamedTuple):
+    """V as root · rootᵀ, plus Σ with each coefficient's variance multiplied by its `inflation`."""
+
+    root: np.ndarray
+    inflation: np.ndarray
+    degrees_of_freedom: np.ndarray
 
 
 class _Rows(NamedTuple):
@@ -113,49 +124,92 @@ def allow_for_judges(
         robust -= sandwich_by(_membership(rows, _crossed(*judges.values())))
         robust = _without_negative_variances(robust, covariance)
     if small_sample:
-        robust = _with_variances_at_least(robust, dispersion * covariance)
+        robust = _filled_in(robust, dispersion * covariance, _judges_share(judges))
     variance = robust.diagonal()
-    effective_judges = np.divide(
-        variance**2, squared_parts, out=np.full(layout.size, np.inf), where=squared_parts > 0
-    )
-    least_df = least_degrees_of_freedom(count_judges(judges))
     excess_variance = (variance - dispersion * covariance.diagonal()).clip(0)
     effects = 1 + excess_variance / np.where(independent_variance > 0, independent_variance, np.inf)
-    return Sandwich(robust, np.maximum(effective_judges - 1, least_df), effects)
+    return Sandwich(robust, _degrees_of_freedom(variance, squared_parts, judges), effects)
 
 
-def design_effects(
+def within_information(
+    layout: Layout, contests: Contests, estimate: np.ndarray, covariance: np.ndarray
+) -> np.ndarray:
+    """A covariance of draws, cut down wherever it is wider than the likelihood at the estimate allows.
+
+    Skew and Monte Carlo error can make it so. A judge's leverage could then pass 1, where CR2 diverges.
+    """
+    from bayesbt.design.jacobian import sparse_hessian
+
+    root = covariance_root(covariance)
+    hessian = sparse_hessian(_rows_at(estimate, layout, contests).likelihood, layout.size)
+    shares, directions = np.linalg.eigh(root.T @ (hessian @ root))
+    root = root @ (directions / np.sqrt(shares.clip(1)))
+    return root @ root.T
+
+
+def allow_for_judges_at_scale(
     layout: Layout,
     contests: Contests,
     judges: dict[str, np.ndarray],
     estimate: np.ndarray,
+    variances: np.ndarray,
     times_covariance: Callable[[np.ndarray], np.ndarray],
-) -> np.ndarray:
-    """For each coefficient, its term's trace of Σ J Σ over that for independent contests, and at least 1.
+    dispersion: float = 1.0,
+) -> FactoredSandwich:
+    """The sandwich without a dense matrix: Σ times each judge's score is a column of its root.
 
-    The traces are estimated with random signs (Hutchinson, 1990), so no dense matrix is needed.
-    `times_covariance` multiplies a (coefficients, k) matrix by Σ. The other arguments are as above.
+    Of two columns, J₁ + J₂ stands for J, which errs on the wide side. `variances` are the diagonal of Σ, and
+    `times_covariance` multiplies a (coefficients, k) matrix by it. The other arguments are as above.
     """
     from scipy.sparse import diags_array
 
     rows, rng = _rows_at(estimate, layout, contests), np.random.default_rng(0)
+    memberships = [_membership(rows, judge) for judge in judges.values()]
 
-    def variances(scores: "csr_array") -> np.ndarray:
-        total = np.zeros(layout.size)
-        for _ in range(_PROBES // _PROBES_AT_ONCE):
-            signs = rng.choice([-1.0, 1.0], (scores.shape[0], _PROBES_AT_ONCE))
-            total += np.square(times_covariance(scores.T @ signs)).sum(axis=1)
-        return total / _PROBES
+    def root_of(scores: "csr_array") -> np.ndarray:
+        """Σ scoresᵀ, or if that has too many columns, random sums of them that have the same square."""
+        if scores.shape[0] <= _MOST_COLUMNS:
+            return times_covariance(scores.T.toarray())
+        signs = (
+            rng.choice([-1.0, 1.0], (scores.shape[0], _PROBES_AT_ONCE))
+            for _ in range(_MOST_COLUMNS // _PROBES_AT_ONCE)
+        )
+        return times_covariance(np.hstack([scores.T @ each for each in signs])) / _MOST_COLUMNS**0.5
 
-    independent = variances(diags_array(np.sqrt(rows.likelihood.weight)) @ rows.scores)
-    robust = np.sum([variances(_membership(rows, judge) @ rows.scores) for judge in judges.values()], axis=0)
-    if len(judges) == 2:
-        robust -= variances(_membership(rows, _crossed(*judges.values())) @ rows.scores)
-    effects = np.ones(layout.size)
-    for span in (layout.extras, *(block.span for block in layout.blocks)):
-        if independent[span].sum() > 0:
-            effects[span] = max(robust[span].sum() / independent[span].sum(), 1)
-    return effects
+    independent = diags_array(np.sqrt(rows.likelihood.weight)) @ rows.scores
+    independent_variance = dispersion * np.square(root_of(independent)).sum(axis=1)
+    roots, squared_parts = [], np.zeros(layout.size)
+    for membership in memberships:
+        count = np.count_nonzero(membership.sum(axis=1))
+        # This stands in for CR2, whose series would take many solves for each judge.
+        roots.append(root_of(membership @ rows.scores) * np.sqrt(count / (count - 1)))
+        excess = (np.square(roots[-1]).sum(axis=1) - independent_variance).clip(0)
+        squared_parts += _squared_contributions(rows, membership, independent_variance, excess)
+    root, least = np.hstack(roots), dispersion * variances
+    sandwiched = np.square(root).sum(axis=1)
+    variance, kept = least + (sandwiched - independent_variance).clip(0), _judges_share(judges)
+    is_spread = np.isfinite(least) & (least > 0)
+    # Σ makes up each variance: the priors' part, and the directions that so few judges can't show.
+    inflation = dispersion * np.divide(
+        variance - kept * sandwiched, least, out=np.ones(layout.size), where=is_spread
+    )
+    degrees_of_freedom = _degrees_of_freedom(np.where(is_spread, variance, 0), squared_parts, judges)
+    return FactoredSandwich(root * kept**0.5, inflation.clip(0), degrees_of_freedom)
+
+
+def _judges_share(judges: dict[str, np.ndarray]) -> float:
+    """How far the correlations between coefficients are taken from the judges, and not from Σ."""
+    count = min(count_judges(judges).values()) - 1
+    return count / (count + _PRIOR_JUDGES)
+
+
+def _degrees_of_freedom(
+    variance: np.ndarray, squared_parts: np.ndarray, judges: dict[str, np.ndarray]
+) -> np.ndarray:
+    effective = np.divide(
+        variance**2, squared_parts, out=np.full(len(variance), np.inf), where=squared_parts > 0
+    )
+    return np.maximum(effective - 1, least_degrees_of_freedom(count_judges(judges)))
 
 
 def least_degrees_of_freedom(counts: dict[str, int]) -> int:
@@ -263,11 +317,12 @@ def _squared_contributions(
     return np.bincount(pairs.indices, parts**2, len(per_pair))
 
 
-def _with_variances_at_least(robust: np.ndarray, independent: np.ndarray) -> np.ndarray:
-    """`robust`, with each shortfall from an independent variance made up by a part of `independent`."""
+def _filled_in(robust: np.ndarray, independent: np.ndarray, kept: float) -> np.ndarray:
+    """A share of `robust`, and so much of `independent` that each variance is the larger of the two."""
     least = independent.diagonal()
-    missing_share = (least - robust.diagonal()).clip(0) / np.where(least > 0, least, np.inf)
-    return robust + independent * np.sqrt(np.outer(missing_share, missing_share))
+    missing = np.maximum(robust.diagonal(), least) - kept * robust.diagonal()
+    missing_share = missing.clip(0) / np.where(least > 0, least, np.inf)
+    return kept * robust + independent * np.sqrt(np.outer(missing_share, missing_share))
 
 
 def _without_negative_variances(robust: np.ndarray, independent: np.ndarray) -> np.ndarray:

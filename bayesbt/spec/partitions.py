@@ -12,7 +12,7 @@ class PartitionPrior(Struct, frozen=True, kw_only=True, omit_defaults=True, repr
 
     Attributes:
         tiered: The prior probability of tiers, against a continuum in which all values differ. 1 takes tiers
-            for granted.
+            for granted. It includes a single tier, so the defaults give two or more the continuum's chance.
         clusters: The mean of the geometric prior on the number of clusters, before it is cut off at the
             number of teams.
         balance: The chance of a partition, given its number of clusters, is proportional to the product of
@@ -27,9 +27,9 @@ class PartitionPrior(Struct, frozen=True, kw_only=True, omit_defaults=True, repr
         skip: Leave clustering out of the posterior.
     """
 
-    tiered: Annotated[float, Meta(gt=0, le=1)] = 0.5
+    tiered: Annotated[float, Meta(gt=0, le=1)] = 0.6
     clusters: Annotated[float, Meta(gt=1, lt=1e6)] = 3.0
-    balance: Annotated[float, Meta(ge=0, le=100)] = 2.0
+    balance: Annotated[float, Meta(ge=0, le=100)] = 4.0
     separation: Annotated[float, Meta(ge=0, le=0.5)] = 0.4
     scale: Positive | None = None
     scale_spread: Annotated[float, Meta(ge=0, le=2)] = 0.5

@@ -10,6 +10,8 @@ Positive = Annotated[float, Meta(gt=0, lt=1e6)]
 Penalty = Literal["none", "lasso", "fused", "fused+lasso", "random"]
 Groupings = Annotated[str, Meta(min_length=1)] | Annotated[tuple[str, ...], Meta(min_length=1, max_length=4)]
 TEAM = "team"
+# The fewest with which Student's t has an sd. With 4, a lone outlier's interval covers under 80% of the time.
+TAIL_DEGREES = 3
 
 
 class Term(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_defaults=True):
@@ -19,7 +21,8 @@ class Term(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_defa
         by: `all` for one shared value. For one value each: `team`, a column, or a list that crosses them.
         penalty: `lasso` pulls values to zero, `fused` pulls them together, `random` is a normal effect.
         sd: The sd of a random effect. It is estimated if left out.
-        prior: The posterior's stand-in for a lasso or fused penalty.
+        prior: The posterior's stand-in for a lasso or fused penalty. `student-t` gives a random effect
+            heavy tails, in both engines.
 
     Examples:
         >>> import bayesbt as bt
@@ -30,7 +33,7 @@ class Term(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_defa
     by: Groupings = "all"
     penalty: Penalty = "none"
     sd: Positive | None = None
-    prior: Literal["laplace", "horseshoe", "normal"] = "laplace"
+    prior: Literal["laplace", "horseshoe", "normal", "student-t"] = "laplace"
 
     def __post_init__(self) -> None:
         if "all" in self.groupings or len(set(self.groupings)) < len(self.groupings):
@@ -41,7 +44,9 @@ class Term(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_defa
             )
         if self.sd is not None and not self.random:
             raise InputError('sd needs penalty = "random"')
-        if self.prior != "laplace" and not self.sparse:
+        if self.heavy_tailed and not (self.random and self.groupings):
+            raise InputError('prior = "student-t" needs penalty = "random", and by = "team" or a column')
+        if self.prior != "laplace" and not (self.sparse or self.heavy_tailed):
             raise InputError(f'prior = "{self.prior}" needs a lasso or fused penalty to stand in for')
 
     @property
@@ -67,6 +72,11 @@ class Term(Struct, frozen=True, kw_only=True, omit_defaults=True, repr_omit_defa
     @property
     def random(self) -> bool:
         return self.penalty == "random"
+
+    @property
+    def heavy_tailed(self) -> bool:
+        """Whether the values come from Student's t, with `TAIL_DEGREES` degrees of freedom."""
+        return self.prior == "student-t"
 
 
 class TeamTerm(Term, frozen=True, kw_only=True):

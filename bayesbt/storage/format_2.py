@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from xarray import DataTree
 
+from bayesbt.solver.sandwich import covariance_root
 from bayesbt.storage.arrays import read_array
 
 type Json = dict[str, Any]
@@ -121,6 +122,9 @@ def migrate(layout: Json, tree: DataTree) -> None:
         # Only a mode that came from format 1 has none, and it has no matches to make one from.
         unknown: Json = {"matches": np.full(len(layout["teams"]), np.nan), "usage": None, "style": []}
         layout["roster"] = layout["roster"] or unknown
+    if "uncertainty" in tree.children and "sandwich" in (old := tree["uncertainty"].to_dataset()):
+        root = ("coefficient", "direction"), covariance_root(old["sandwich"].to_numpy())
+        tree["uncertainty"] = old.drop_vars("sandwich").assign(root=root, inflation=0 * old["inflation"])
     for name, group in tree.children.items():
         if name.startswith("clusters_"):
             group.attrs.setdefault("weight", np.nan)

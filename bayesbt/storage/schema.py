@@ -499,8 +499,9 @@ GROUPS = {
             "judges free_values",
             "centre inflation degrees_of_freedom basis_data basis_indices basis_indptr precision_data "
             "precision_indices precision_indptr",
-            "sandwich",
+            "root shapes",
         ),
+        "over_sds": Group("", "x variances"),
         "steps": Group("", "term deviance df p_value added", "design_effect"),
     },
     "bayes": {

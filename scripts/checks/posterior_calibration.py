@@ -3,9 +3,11 @@
     python scripts/checks/posterior_calibration.py [--leagues N] [--only WORDS]
 
 Truths and results are drawn here in NumPy, apart from the package's code. If the sampler is right, each
-truth's rank among its posterior draws is uniform. Each quantity gets a chi-squared test over ten bins; a
-model passes if none rejects at 1% after Bonferroni's correction. Split HMC's leagues play each pairing ten
-times, as it is meant for many matches.
+truth's rank among its posterior draws is uniform. Each quantity gets a chi-squared test over ten bins. That
+is nearly blind to a wrong width, so each term, and all together, also get a t test of their ranks' mean
+squared normal score. A model passes if no test rejects at 1% after Bonferroni's correction, and if the same
+draws fail once their sd is made 20% too small. Split HMC's leagues play each pairing ten times, as it is
+meant for many matches.
 """
 
 import argparse
@@ -16,11 +18,11 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy import stats
 from scipy.special import expit
 
 import bayesbt as bt
-from bayesbt._runtime.progress import track
 from bayesbt.design import prepare
 
 TEAMS, PANELS, DRAWS, KEPT = 8, 6, 200, 99
@@ -28,6 +30,8 @@ TEAMS, PANELS, DRAWS, KEPT = 8, 6, 200, 99
 GOAL_PRIORS = bt.Priors(weak_sd=0.5, scale_sd=0.4)
 MARGIN_WEAK_SD, MARGIN_SCALE_SD = 5.0, 6.0
 RANDOM = bt.TeamTerm(penalty="random")
+TOO_NARROW = 0.8
+SQUARED_SCORES = stats.norm.ppf((np.arange(KEPT + 1) + 0.5) / (KEPT + 1)) ** 2
 
 League = tuple[bt.Model, dict[str, np.ndarray], pd.DataFrame]
 
@@ -99,6 +103,14 @@ def grouped_effect(rng: np.random.Generator, rounds: int) -> League:
     return model, {"ability": ability, "panel_team": liking.ravel(), "panel_team_sd": sd}, matches
 
 
+def heavy_tails(rng: np.random.Generator, rounds: int) -> League:
+    first, second, fixtures = round_robins(TEAMS, rounds)
+    sd = np.abs(rng.normal(0, 2, 1))
+    ability = sd * rng.standard_t(3, TEAMS) / np.sqrt(3)
+    outcome = 1 + (rng.logistic(size=len(first)) > ability[first] - ability[second])
+    return bt.load_model("ranking"), {"ability": ability, "ability_sd": sd}, fixtures.assign(outcome=outcome)
+
+
 def margin(rng: np.random.Generator, rounds: int) -> League:
     first, second, fixtures = round_robins(TEAMS, rounds)
     log_sd, home = rng.normal(1.5, 2, 1), rng.normal(0, MARGIN_WEAK_SD, 1)
@@ -122,39 +134,59 @@ def margin(rng: np.random.Generator, rounds: int) -> League:
     )
 
 
-def ranks(simulate: Callable[..., League], sampler: str, seed: int) -> dict[str, float]:
-    """The ranks of each term's first and last value, and of its spread. Also whether the run diverged."""
+def truths_and_draws(
+    simulate: Callable[..., League], sampler: str, seed: int
+) -> tuple[dict[str, np.ndarray], bool]:
+    """For each term, its true values and then its draws, as rows. Also whether the run diverged."""
     logging.getLogger("bayesbt").setLevel(logging.ERROR)
     model, truth, matches = simulate(np.random.default_rng(seed), 1 if sampler == "nuts" else 10)
-    posterior = model.sample(matches, seed=seed, sampler=sampler, draws=DRAWS, retries=0)
-    drawn = posterior._trace["posterior"]
-    found: dict[str, float] = {"diverged": posterior._mixing.divergences > 0}
+    posterior = model.sample(matches, seed=seed, sampler=sampler, draws=DRAWS, retries=0, jobs=1)
+    found = {}
     for term, values in truth.items():
-        draws = drawn[term].to_numpy().reshape(-1, len(values))
-        both = np.vstack([values, draws[:: len(draws) // KEPT][:KEPT]])
-        quantities = {term: both[:, 0]}
-        if len(values) > 1:
-            quantities |= {f"{term}, last": both[:, -1], f"{term}, spread": both.std(axis=1)}
-        found |= {label: (each[1:] < each[0]).sum() for label, each in quantities.items()}
-    return found
+        draws = posterior._trace["posterior"][term].to_numpy().reshape(-1, len(values))
+        found[term] = np.vstack([values, draws[:: len(draws) // KEPT][:KEPT]])
+    return found, posterior._mixing.divergences > 0
+
+
+def p_values(leagues: list[dict[str, np.ndarray]], narrowing: float = 1.0) -> pd.Series:
+    """Every test, with the draws' sd multiplied by `narrowing`."""
+
+    def rank(rows: np.ndarray) -> np.ndarray:
+        mean = rows[:, 1:].mean(axis=1, keepdims=True)
+        return (mean + narrowing * (rows[:, 1:] - mean) < rows[:, :1]).sum(axis=1)
+
+    found, squares = {}, {}
+    for term in leagues[0]:
+        values = np.array([league[term] for league in leagues])
+        quantities = {term: values[..., 0]}
+        if values.shape[2] > 1:
+            quantities |= {f"{term}, last": values[..., -1], f"{term}, spread": values.std(axis=2)}
+        for label, each in quantities.items():
+            found[label] = stats.chisquare(np.bincount(rank(each) // 10, minlength=10)).pvalue
+        squares[term] = SQUARED_SCORES[rank(values)]
+    squares["all"] = np.hstack([*squares.values()])
+    for term, each in squares.items():
+        found[f"width of {term}"] = stats.ttest_1samp(each.mean(axis=1), SQUARED_SCORES.mean()).pvalue
+    return pd.Series(found)
 
 
 def main(leagues: int = 100, only: str = "") -> bool:
-    passed, seeds = True, range(leagues)
+    passed = True
     for simulate, sampler in product(
-        (grouped_effect, margin, ordinal_fused, poisson_mixed), ("nuts", "split-hmc")
+        (grouped_effect, heavy_tails, margin, ordinal_fused, poisson_mixed), ("nuts", "split-hmc")
     ):
         name = f"{simulate.__name__} by {sampler}"
         if only not in name:
             continue
-        table = pd.DataFrame(ranks(simulate, sampler, seed) for seed in track(seeds, name, leagues))
-        diverged = table.pop("diverged").sum()
-        chances = table.apply(lambda each: stats.chisquare(np.bincount(each // 10, minlength=10)).pvalue)
-        worst = f"smallest p {chances.min():.3f} ({chances.idxmin()})"
+        runs = Parallel(n_jobs=-1)(delayed(truths_and_draws)(simulate, sampler, n) for n in range(leagues))
+        found, diverged = map(list, zip(*runs, strict=True))
+        chances, if_narrow = p_values(found), p_values(found, TOO_NARROW).min()
         print(
-            f"{name}: {len(chances)} quantities, {worst}; {diverged} of {leagues} runs diverged", flush=True
+            f"{name}: {len(chances)} tests, smallest p {chances.min():.3f} ({chances.idxmin()}), and "
+            f"{if_narrow:.0e} if too narrow; {sum(diverged)} of {leagues} runs diverged",
+            flush=True,
         )
-        passed &= chances.min() > 0.01 / len(chances)
+        passed &= if_narrow < 0.01 / len(chances) < chances.min()
     return passed
 
 

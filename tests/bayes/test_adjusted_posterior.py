@@ -1,3 +1,4 @@
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +18,7 @@ def posterior():
 
 
 def test_intervals_agree_with_the_modes(posterior):
-    ours, modes = posterior.summary(), RANKING.fit(TABLE).summary()
+    ours, modes = posterior.summary().query("term == 'ability'"), RANKING.fit(TABLE).summary()
     assert ours[["lower", "upper"]].to_numpy() == pytest.approx(
         modes[["lower", "upper"]].to_numpy(), abs=0.04
     )
@@ -38,10 +39,10 @@ def test_the_sampled_draws_are_those_without_clustering(posterior):
     assert posterior.loo().se > 1.3 * independent.loo().se
 
 
-def test_a_large_model_is_stretched_term_by_term(posterior, monkeypatch):
+def test_a_large_model_is_widened_alike(posterior, monkeypatch):
     monkeypatch.setattr(adjustment, "MOST_FOR_SANDWICH", 0)
     effects = RANKING.sample(TABLE).adjustment.design_effects["ability"]
-    assert effects == pytest.approx(posterior.adjustment.design_effects["ability"].mean(), rel=0.2)
+    assert effects == pytest.approx(posterior.adjustment.design_effects["ability"], rel=0.2)
 
 
 def test_leave_one_out_leaves_out_the_judge(posterior):
@@ -92,11 +93,17 @@ def test_asking_each_judge_again_does_not_split_clusters():
     assert np.abs(independent - once).max() > 0.2
 
 
-def test_clusters_see_each_teams_own_design_effect():
-    precision, estimate, effects = np.diag([4.0, 9, 1]), np.array([1.0, -2, 3]), np.array([2.0, 30, 5])
-    found = GaussianLikelihood(precision, precision @ estimate, estimate).with_design_effects(effects)
-    assert found.precision == pytest.approx(precision / effects)
+def test_clusters_discount_just_the_direction_in_which_judges_lean():
+    lean, estimate = np.repeat([0.25, -0.25], 8), np.arange(16.0)
+    found = GaussianLikelihood(np.eye(16), estimate, estimate).with_judges(49 * np.outer(lean, lean), 30)
+    assert found.precision == pytest.approx(np.eye(16) - 0.98 * np.outer(lean, lean))
     assert np.linalg.solve(found.precision, found.shift) == pytest.approx(estimate)
+
+
+def test_arviz_leaves_out_a_match_from_the_draws_as_sampled():
+    table = judged(1, judges=3, taste=2, rounds=10)
+    allowed, independent = (az.loo(RANKING.sample(table, cluster=each).idata) for each in (None, "none"))
+    assert allowed.elpd == pytest.approx(independent.elpd)
 
 
 def test_a_notebook_names_the_level(posterior):

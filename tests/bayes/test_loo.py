@@ -23,7 +23,7 @@ def duel(outcomes, **columns):
 def test_one_repeat_of_a_weighted_row_is_left_out(by_refits, monkeypatch):
     if by_refits:
         monkeypatch.setattr(psis, "good_k", lambda draws: -np.inf)
-    posterior = bt.load_model("ranking").sample(duel([1, 2, 1], weight=[6, 3, 0.25]), draws=3000)
+    posterior = bt.Model(ability=bt.TeamTerm()).sample(duel([1, 2, 1], weight=[6, 3, 0.25]), draws=3000)
     exact = np.array([chance_of_a_win(5.25, 3), chance_of_a_win(6.25, 2), chance_of_a_win(6, 3)])
     assert posterior.loo_probabilities(jobs=1)[:, 0] == pytest.approx(exact, abs=0.008)
     assert posterior.loo().elpd == pytest.approx(np.log(np.abs([0, 1, 0] - exact)) @ [6, 3, 0.25], abs=0.15)

@@ -17,7 +17,7 @@ from bayesbt.bayes.diagnostics import Mixing, rhat_and_ess
 from bayesbt.data.simulated import simulated_league
 from bayesbt.design import training_contests
 
-RANKING = bt.load_model("ranking")
+RANKING = bt.Model(ability=bt.TeamTerm())
 
 
 def contests_of(*rows):

@@ -233,3 +233,43 @@ def test_rivals_leave_out_the_same_thing(votes, extended):
     comparison = bt.compare([by_rater, extended], votes, scheme="loo")
     assert comparison.table["log_score"][0] == pytest.approx(-elpd["plain"] / len(votes))
     assert "single matches" in comparison.notes[0] and by_rater._leaves_out_judges
+
+
+def test_the_ranking_follows_the_predictor(votes):
+    def reversed_order(predictor, matches):
+        return -predictor
+
+    model = RANKING.to_pymc(votes, predictor=reversed_order)
+    posterior = bt.from_pymc(model, drawn_from_prior(model))
+    board = posterior.ranking().table.set_index("team").sort_index()
+    np.testing.assert_allclose(board["strength"], -posterior.values["ability"].mean(axis=0), atol=1e-6)
+
+
+def test_another_model_s_trace_is_refused(votes, extended):
+    def doubled(predictor, matches):
+        return 2 * predictor
+
+    model = RANKING.to_pymc(votes)
+    trace = pm.sample(50, tune=100, chains=1, model=model, **QUIET)
+    with pytest.raises(bt.InputError, match="don't have the log density"):
+        bt.from_pymc(RANKING.to_pymc(votes, predictor=doubled), trace)
+    with pytest.raises(bt.InputError, match="this one has no spread"):
+        bt.from_pymc(model, extended.idata)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_new_step_of_a_walk_is_refused(votes, by_hand):
+    def drifting(predictor, matches):
+        rater = matches.factor("rater")
+        if by_hand:
+            return (
+                predictor
+                + pm.Deterministic("walk", pm.Normal("step", dims="rater").cumsum(), dims="rater")[rater]
+            )
+        return predictor + pm.GaussianRandomWalk("walk", init_dist=pm.Normal.dist(), dims="rater")[rater]
+
+    model = RANKING.to_pymc(votes, predictor=drifting)
+    posterior = bt.from_pymc(model, drawn_from_prior(model))
+    assert len(posterior.predict(votes.head(2))) == 2
+    with pytest.raises(bt.InputError, match="ties its values to one another"):
+        posterior.predict(votes.head(2).assign(rater="z"))

@@ -23,7 +23,7 @@ def long_league():
 @pytest.mark.parametrize("chains", [3, 6])
 def test_a_skewed_posterior_agrees_with_quadrature(chains):
     unbeaten = pd.DataFrame({"first": "A", "second": "B", "outcome": [1, 2], "weight": [9, 0.1]})
-    posterior = bt.load_model("ranking").sample(
+    posterior = bt.Model(ability=bt.TeamTerm()).sample(
         unbeaten, sampler="split-hmc", chains=chains, draws=9000 // chains
     )
     gap = np.linspace(-10, 20, 6001)

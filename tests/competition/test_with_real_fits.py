@@ -35,7 +35,8 @@ def test_a_saved_fits_expected_points_agree_with_its_own_forecasts(tidy_dir, tmp
 def test_a_course_uses_the_covariates_of_its_year(euro_fit, tidy_dir):
     course = bt.single_course(euro_fit, "euro-2012", teams=tidy_dir / "euro_teams.csv")
     matches = pd.read_csv(tidy_dir / "euro_2004_2016.csv").query("year == 2012 and stage == 'group'")
-    expected = euro_fit.predict(matches, unseen="average")
+    means = np.exp(euro_fit.predictors(matches, unseen="average")[0][0])
+    expected = matches.assign(expected_home_goals=means[:, 0], expected_away_goals=means[:, 1])
 
     def goals(table, columns):
         rows = table[["home", "away", *columns]].to_numpy()

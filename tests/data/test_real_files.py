@@ -25,7 +25,8 @@ def plain_match(row):
     home, away, scored, conceded = (row[name] for name in names)
     if scored:
         day = datetime.strptime(row["Date"], "%d/%m/%y" if len(row["Date"]) == 8 else "%d/%m/%Y")
-        return day, home.strip(), away.strip(), int(scored), int(conceded)
+        home, away = (name.strip().replace("Ham-Kam", "HamKam") for name in (home, away))
+        return day, home, away, int(scored), int(conceded)
 
 
 def test_every_football_data_file_is_read_whole(raw_dir):

@@ -31,6 +31,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_truth(capsys):
     assert run("demo --jobs 1") == 0
     printed, written = " ".join(capsys.readouterr().out.split()), page("bayesbt-demo.html")
     assert "simulated" in written.h1.text and "simulated" in printed[:30]
+    assert "fall into tiers" in printed and "has 3, of 6, 6 and 6 teams" in printed
     assert "higher running" in printed and "no clear effect of fouls" in written.text
     assert all(line.text.partition(". ")[2] in printed for line in written.select(".headlines li"))
 

@@ -169,7 +169,9 @@ def test_a_note_on_a_file_does_not_give_its_folder(league, tmp_path):
 
 
 def test_one_match_gives_a_page_without_scores():
-    report = bt.make_report("ranking", pd.DataFrame({"winner": ["A"], "loser": ["B"]}), method="map")
+    report = bt.make_report(
+        bt.Model(ability=bt.TeamTerm()), pd.DataFrame({"winner": ["A"], "loser": ["B"]}), method="map"
+    )
     assert finding(report, "No scores") and "no maximum" in parsed(report).text
 
 

@@ -111,7 +111,7 @@ def test_a_weight_of_two_is_the_row_twice(league, plain):
 def test_a_table_of_counts_loses_one_contest_at_a_time():
     counts = pd.DataFrame({"first": "a", "second": "b", "outcome": [1, 2], "weight": [70, 30]})
     for scheme, expected in (("loo", [69 / 99, 70 / 99]), ("k-fold", [0.7, 0.7])):
-        forecasts = bt.compare("ranking", counts, scheme=scheme).forecasts
+        forecasts = bt.compare(bt.Model(ability=bt.TeamTerm()), counts, scheme=scheme).forecasts
         np.testing.assert_allclose(forecasts["p_home"], expected, atol=1e-6)
 
 

@@ -11,6 +11,9 @@ import bayesbt as bt
 from bayesbt.cli import main
 from bayesbt.scoring.offers import Distribution, Offer
 
+# With its sds given, a mode forecasts exactly Poisson goals.
+KNOWN = bt.TeamTerm(penalty="random", sd=0.25)
+GOALS = bt.load_model("goals").replace(attack=KNOWN, defence=KNOWN)
 RESULT = ["odds_home", "odds_draw", "odds_away"]
 START = "2021-07-01"
 
@@ -36,12 +39,12 @@ def priced():
 
 @pytest.fixture(scope="module")
 def comparison(priced):
-    return bt.compare(["goals", "ranking"], priced, start=START)
+    return bt.compare([GOALS, "ranking"], priced, start=START)
 
 
 def test_a_market_is_forecast_by_the_weeks_fit_at_each_matchs_line(priced, comparison):
     week = priced[priced["date"] == priced["date"].max()]
-    means = bt.load_model("goals").fit(priced.drop(week.index)).predict(week)
+    means = GOALS.fit(priced.drop(week.index)).predict(week)
     home, away = means["expected_home_goals"], means["expected_away_goals"]
     for market, chances, values in (
         ("total", stats.poisson(home + away), np.arange(30)[:, None]),
@@ -143,12 +146,15 @@ def test_only_a_walk_places_bets_and_no_odds_means_no_markets(priced):
         bt.compare("goals", priced, min_edge=5)
 
 
-def test_the_command(priced, comparison, tmp_path, capsys):
+def test_the_command(priced, tmp_path, capsys):
     priced.to_csv(data := tmp_path / "league.csv", index=False)
     arguments = ["compare", data, "-m", "goals", "--from", START, "--priced", tmp_path / "bets.csv", "--json"]
     with pytest.raises(SystemExit) as stop:
         main(list(map(str, arguments)))
-    result, expected = json.loads(capsys.readouterr().out), comparison.bets.query("name == 'goals'")
+    result, expected = (
+        json.loads(capsys.readouterr().out),
+        bt.compare("goals", priced, start=START).bets.query("name == 'goals'"),
+    )
     assert stop.value.code == 0 and len(result["markets"]) == 4
     assert [row["return"] for row in result["bets"]] == pytest.approx(expected["return"].tolist())
     assert pd.read_csv(tmp_path / "bets.csv")["staked"].sum() == expected["bets"].sum()

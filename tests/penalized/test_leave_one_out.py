@@ -40,7 +40,7 @@ def test_the_matches_of_a_team_that_hardly_plays_need_refits(model):
     mode = bt.load_model(model).fit(pd.concat([random_league(1, matches=1000)[rare.columns], rare]), lam=0.1)
     accurate = left_out(mode.path, [0], mode.contests).accurate
     assert accurate[:1000].all() and not accurate[-1]
-    assert model == "goals" or not accurate[1000:].any()
+    assert model != "tiers" or not accurate[1000:].any()
 
 
 @pytest.fixture
@@ -51,13 +51,21 @@ def counts():
     return table.value_counts().rename("weight").reset_index()
 
 
-@pytest.mark.parametrize("model", ["ranking", "tiers"])
-def test_compare_agrees_with_exact_refits(counts, model, monkeypatch):
-    recipe = bt.load_model(model).recipe("map", lam=0.5)
+# A step holds an estimated sd, which among five items moves with a rare one's match.
+@pytest.mark.parametrize(
+    ("model", "error"),
+    [
+        (bt.Model(ability=bt.TeamTerm()), 1e-4),
+        (bt.load_model("tiers"), 1e-4),
+        (bt.load_model("ranking"), 1e-3),
+    ],
+)
+def test_compare_agrees_with_exact_refits(counts, model, error, monkeypatch):
+    recipe = model.recipe("map", lam=0.5)
     stepped = bt.compare(recipe, counts, scheme="loo").forecasts[["p_home", "p_draw", "p_away"]].to_numpy()
     monkeypatch.setattr(leave_one_out, "_LEAST_MATCHES", np.inf)
     exact = bt.compare(recipe, counts, scheme="loo").forecasts[["p_home", "p_draw", "p_away"]].to_numpy()
-    assert 0 < np.abs(stepped - exact).max() < 1e-4
+    assert 0 < np.abs(stepped - exact).max() < error
 
 
 @pytest.mark.parametrize("score", ["rps", "deviance"])

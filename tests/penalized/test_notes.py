@@ -18,5 +18,7 @@ def test_the_note_names_just_the_teams_that_run_away(seed):
     beat = np.zeros((len(names), len(names)))
     beat[*np.transpose(pairs)] = 1
     component = connected_components(beat, connection="strong")[1]
-    (note,) = bt.load_model("ranking").fit(pd.DataFrame(names[pairs], columns=["winner", "loser"])).notes
+    (note,) = (
+        bt.Model(ability=bt.TeamTerm()).fit(pd.DataFrame(names[pairs], columns=["winner", "loser"])).notes
+    )
     assert [name in note for name in names] == (component != component[0]).tolist()

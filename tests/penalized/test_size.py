@@ -16,7 +16,7 @@ def test_at_the_maximum_expected_wins_equal_wins_among_thousands():
     strength = rng.normal(0, 0.5, 2000)
     won = rng.logistic(size=len(first)) < strength[first] - strength[second]
     votes = pd.DataFrame({"winner": np.where(won, first, second), "loser": np.where(won, second, first)})
-    upsets = bt.load_model("ranking").fit(votes).predict(votes)
+    upsets = bt.Model(ability=bt.TeamTerm()).fit(votes).predict(votes)
     surplus = upsets.groupby("home")["p_away"].sum() - upsets.groupby("away")["p_away"].sum()
     assert surplus.abs().max() < 1e-4
 
@@ -47,7 +47,7 @@ def test_too_many_fused_teams_are_refused():
 
 
 def test_counting_finds_an_unbeaten_team_as_the_steps_do(monkeypatch):
-    table, model = random_league(3, categories=3), bt.load_model("ranking")
+    table, model = random_league(3, categories=3), bt.Model(ability=bt.TeamTerm())
     table.loc[table["home"] == "T2", "outcome"], table.loc[table["away"] == "T2", "outcome"] = 1, 3
     by_steps = model.fit(table)
     monkeypatch.setattr(problem, "_MOST_SMOOTH_FOR_DENSE", 0)
@@ -61,5 +61,5 @@ def test_a_long_chain_falls_back_on_the_matrix(monkeypatch):
     neighbours = pd.DataFrame({"winner": range(200), "loser": range(1, 201)})
     upsets = neighbours.rename(columns={"winner": "loser", "loser": "winner"})
     monkeypatch.setattr(problem, "_MOST_SMOOTH_FOR_DENSE", 0)
-    mode = bt.load_model("ranking").fit(pd.concat([neighbours] * 21 + [upsets] * 20))
+    mode = bt.Model(ability=bt.TeamTerm()).fit(pd.concat([neighbours] * 21 + [upsets] * 20))
     assert mode.predict(neighbours)["p_home"].to_numpy() == pytest.approx(21 / 41)

@@ -114,7 +114,7 @@ def test_hundreds_of_free_abilities_by_category_equal_a_fit_of_each():
     table = random_league(0, teams=140, matches=18_000, categories=2).assign(surface=[0, 1, 2] * 6_000)
     crossed = bt.Model(ability=bt.TeamTerm(by=("surface", "team"))).fit(table)
     for _, own in table.groupby("surface"):
-        alone = bt.load_model("ranking").fit(own).predict(own)["p_home"].to_numpy()
+        alone = bt.Model(ability=bt.TeamTerm()).fit(own).predict(own)["p_home"].to_numpy()
         assert crossed.predict(own)["p_home"].to_numpy() == pytest.approx(alone, abs=1e-5)
 
 

@@ -9,7 +9,7 @@ from bayesbt.data.simulated import simulated_league
 
 def test_two_teams_have_the_binomial_standard_error():
     table = pd.DataFrame({"winner": ["A"] * 7 + ["B"] * 3, "loser": ["B"] * 7 + ["A"] * 3})
-    summary = bt.load_model("ranking").fit(table).summary()
+    summary = bt.Model(ability=bt.TeamTerm()).fit(table).summary()
     assert summary["estimate"].to_numpy() * 2 == pytest.approx(np.log([7 / 3, 3 / 7]))
     assert summary["se"].to_numpy() * 2 == pytest.approx((1 / 7 + 1 / 3) ** 0.5)
 
@@ -45,7 +45,7 @@ def test_bootstrap_errors_are_close_to_the_closed_form():
 
 def test_resampling_subjects_allows_for_their_repeats():
     table = random_league(3, matches=200).rename_axis("subject").reset_index()
-    mode = bt.load_model("ranking").fit(pd.concat([table] * 9))
+    mode = bt.Model(ability=bt.TeamTerm()).fit(pd.concat([table] * 9))
     by_subject, by_match = (mode.bootstrap(200, by=by).summary()["se"] for by in (None, "match"))
     assert (by_subject / by_match).between(2.4, 3.7).all()
 
@@ -65,7 +65,7 @@ def test_pairs_fuse_most_often_within_a_planted_tier():
 def test_a_team_with_two_matches_gets_sane_intervals():
     table = pd.concat([random_league(4)[["home", "away", "home_goals", "away_goals"]],
                        results(("Rare", "T0", 1, 0), ("T1", "Rare", 2, 0))])  # fmt: skip
-    resampled = bt.load_model("ranking").fit(table).bootstrap(200)
+    resampled = bt.Model(ability=bt.TeamTerm()).fit(table).bootstrap(200)
     summary = resampled.summary().set_index("label")
     assert 80 < resampled.degenerate.sum() < 160
     assert 150 < summary.loc["Rare", "resamples"] < 190

@@ -29,7 +29,9 @@ FIXTURES = pd.DataFrame(
 
 @pytest.fixture(scope="module")
 def fit():
-    return bt.load_model("goals").fit(bt.simulated_league())
+    # With its sds given, a mode forecasts exactly Poisson goals.
+    known = bt.TeamTerm(penalty="random", sd=0.25)
+    return bt.load_model("goals").replace(attack=known, defence=known).fit(bt.simulated_league())
 
 
 def test_edges_are_expected_profits(fit):

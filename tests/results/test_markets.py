@@ -15,7 +15,9 @@ FIXTURES = pd.DataFrame({"home": ["Top 1", "Low 2"], "away": ["Low 1", "Middle 1
 
 @pytest.fixture(scope="module")
 def fit():
-    return bt.load_model("goals").fit(simulated_league())
+    # With its sds given, a mode forecasts exactly Poisson goals.
+    known = bt.TeamTerm(penalty="random", sd=0.25)
+    return bt.load_model("goals").replace(attack=known, defence=known).fit(simulated_league())
 
 
 def bets(fit, **options):

@@ -97,7 +97,7 @@ def test_a_category_has_the_board_of_its_forecasts(penalty):
     table = table[(table["category"] == "prose") | ((table["first"] != "m3") & (table["second"] != "m3"))]
     by = ("category", "team")
     model = (
-        RANKING.replace(effects=(bt.Effect(by=by),))
+        bt.Model(ability=bt.TeamTerm(), effects=(bt.Effect(by=by, sd=1),))
         if penalty == "random"
         else bt.Model(ability=bt.TeamTerm(by=by))
     )
@@ -156,7 +156,9 @@ def test_a_total_is_the_advantage_at_a_neutral_venue_now(case, tmp_path):
     fixtures = pd.DataFrame(
         {"home": teams[1:], "away": teams[0], "home_value": values[2, 1:], "away_value": values[2, 0]}
     )
-    eta = fit.predictors(fixtures.assign(neutral=True, date=league["date"].max()))[0][0]
+    # The board, like a forecast, averages over a spline's smoothness.
+    now = fit._contests(fit._read_fixtures(fixtures.assign(neutral=True, date=league["date"].max())), "error")
+    eta = fit._forecasting.predictors(now, "error", 0, with_errors=False)[0].mean(axis=0)
     found = strengths(fit.ranking())
     np.testing.assert_allclose(found.iloc[1:] - found.iloc[0], eta[:, 0] - eta[:, 1], atol=1e-9)
 

@@ -82,8 +82,9 @@ def _with_layout(tree, layout):
 def test_a_renamed_variable_group_or_option_is_refused(saved_format, tmp_path):
     tree = opened("judges", saved_format, tmp_path)
     renamed = tree.copy()
-    renamed["uncertainty"] = tree["uncertainty"].to_dataset().rename(sandwich="robust")
-    assert_refused(renamed, tmp_path, "robust|sandwich")
+    name = "sandwich" if saved_format == 2 else "root"
+    renamed["uncertainty"] = tree["uncertainty"].to_dataset().rename({name: "robust"})
+    assert_refused(renamed, tmp_path, f"robust|{name}")
     renamed = tree.drop_nodes("uncertainty").assign(errors=tree["uncertainty"].copy())
     assert_refused(renamed, tmp_path, "errors|uncertainty")
     tree["path"].attrs["choice"] = tree["path"].attrs["choice"].replace('"folds"', '"fold"')

@@ -13,10 +13,11 @@ from scipy.special import expit
 from scipy.stats import t
 
 import bayesbt as bt
+from bayesbt.penalized import uncertainty
 from bayesbt.solver.judges import judge_columns
-from bayesbt.solver.sandwich import allow_for_judges, design_effects
+from bayesbt.solver.sandwich import allow_for_judges
 
-RANKING = bt.load_model("ranking")
+RANKING = bt.Model(ability=bt.TeamTerm())
 WITH_NOISE = RANKING.replace(
     covariates=(bt.Covariates(names=("noise",), timing="pre-match", by="team", penalty="fused"),)
 )
@@ -72,7 +73,9 @@ def test_the_correction_is_cr2():
         correction = fractional_matrix_power(np.eye(5) - own_information @ bread, -0.5).real
         influence = bread @ correction @ scores[rows].sum(axis=0)
         expected += np.outer(influence, influence)
-    assert mode.covariance() == pytest.approx(expected, abs=1e-4)
+    # Eight judges count as seven against three for the correlations of independent answers.
+    scale = np.sqrt(expected.diagonal() / bread.diagonal())
+    assert mode.covariance() == pytest.approx(0.7 * expected + 0.3 * bread * np.outer(scale, scale), abs=1e-4)
     assert mode.uncertainty.degrees_of_freedom == pytest.approx(7, abs=2.5)
     summary = mode.summary(level=0.9)
     half_width = t.ppf(0.95, mode.uncertainty.degrees_of_freedom) * np.sqrt(np.diag(mode.covariance()))
@@ -119,14 +122,17 @@ def test_a_random_taste_is_not_allowed_for_twice():
     assert mode.judges == {}
 
 
-def test_a_large_models_design_effect_is_the_sandwichs():
-    mode = RANKING.fit(judged(7, judges=200, rounds=3))
-    layout, contests = mode.layout, mode.contests
-    found = design_effects(
-        layout, contests, contests.judges, mode.values.draws[0], mode.uncertainty.gaussian.solve
-    )
-    assert found == pytest.approx(sandwich_of(mode).design_effects.mean(), rel=0.2)
-    assert found.min() > 2
+def test_a_large_model_has_the_whole_sandwich(monkeypatch):
+    table = judged(7, judges=200, rounds=3)
+    dense = RANKING.fit(table).covariance()
+    monkeypatch.setattr(uncertainty, "MOST_FOR_SANDWICH", 0)
+    assert RANKING.fit(table).covariance() == pytest.approx(dense, abs=0.03 * dense.max())
+
+
+def test_few_judges_leave_no_direction_certain():
+    covariance = RANKING.fit(judged(0, judges=3, items=12, taste=1, rounds=3)).covariance()
+    eigenvalues = np.linalg.eigvalsh(covariance)
+    assert eigenvalues[1] > 0.1 * covariance.diagonal().min()
 
 
 def test_forward_tests_allow_for_judges():

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from planted import MODELS, clusters_of, league, shaped_spreads
 from scipy import stats
 from scipy.special import poch
-from tiers import smooth
+from tier_designs import SPREADS, with_judges
 
 import bayesbt as bt
 from bayesbt.bayes.tiers import continuum, shapes
@@ -91,7 +91,7 @@ def test_tiers_are_claimed_where_there_are_some():
 @pytest.mark.parametrize("spread", ["even", "skewed"])
 def test_a_smooth_spread_has_no_tiers(spread):
     rng = np.random.default_rng(1)
-    truth = smooth(spread, 59, rng)
+    truth = rng.permutation(SPREADS[spread](59, rng)) * rng.uniform(0.3, 1)
     found = clusters_of(MODELS["ability"], league("ability", truth / truth.std(), 3, rng))["ability"]
     assert found.tiered < 0.05
     assert found.together[np.triu_indices(59, 1)].max() <= found.tiered
@@ -124,11 +124,9 @@ def test_seeds_agree_where_the_data_cannot_tell():
     assert np.ptp([each.together for each in found], axis=0).max() < 0.08
 
 
-def test_a_design_effect_divides_the_weights():
-    matches = league("ability", TIERS, 12, np.random.default_rng(0))
-    divided = clusters_of(MODELS["ability"], matches.assign(weight=1 / 6))["ability"]
-    adjusted = clusters_of(MODELS["ability"], matches, design_effects={"ability": 6.0})["ability"]
-    np.testing.assert_allclose(adjusted.together, divided.together, atol=0.1)
+@pytest.mark.parametrize(("sd", "verdicts"), [(0.0, {"equal"}), (0.2, {"smooth", "undecided"})])
+def test_judges_who_lean_make_no_tiers_and_hide_no_differences(sd, verdicts):
+    assert with_judges(sd, 30, 0.0, 1.0, 0, np.random.default_rng(0)).verdict in verdicts
 
 
 def test_a_posterior_has_one_chance_of_being_best_and_tests_its_prior():

@@ -34,8 +34,9 @@ def test_two_teams_agree_with_an_average_over_the_prior(first, second):
     tiers, spread = (
         np.exp(-first * np.logaddexp(0, -lead) - second * np.logaddexp(0, lead)) for lead in (centres, leads)
     )
-    tied = tiers[centres == 0].sum()
-    apart = tiers.sum() + spread.sum() - tied
+    prior = bt.PartitionPrior().tiered
+    tied = prior * tiers[centres == 0].sum()
+    apart = prior * tiers.sum() + (1 - prior) * spread.sum() - tied
     assert found.tiered == pytest.approx(found.together[0, 1])
     assert found.together[0, 1] == pytest.approx(tied / (tied + apart), abs=0.03)
     assert found.converged

@@ -8,7 +8,10 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pymc as pm
+import pytensor
+import pytensor.tensor as pt
 import xarray as xr
+from pytensor.graph.replace import graph_replace
 
 from bayesbt._runtime.notes import note
 from bayesbt.bayes import predictive
@@ -23,7 +26,7 @@ from bayesbt.bayes.pymc_bridge.backend import (
 )
 from bayesbt.bayes.pymc_bridge.data import PredictorFunction, UserColumn, with_user_columns
 from bayesbt.bayes.pymc_bridge.model import Origin, build_model, origin_of
-from bayesbt.bayes.pymc_bridge.predictor import ExtendedCoefficients, UserPredictor
+from bayesbt.bayes.pymc_bridge.predictor import ExtendedCoefficients, UserPredictor, strength_changes
 from bayesbt.bayes.runs import Run
 from bayesbt.bayes.sampling import recipe
 from bayesbt.bayes.tiers import Clusters
@@ -34,6 +37,8 @@ from bayesbt.results.coefficients import Coefficients, Unseen
 from bayesbt.solver.judges import judge_columns
 
 _NO_CLUSTERS = "the sampler of partitions knows only the model file's likelihood and priors"
+_SAMPLE_IT = "Give from_pymc the model that was sampled."
+_DRAWS_CHECKED, _DENSITY_TOLERANCE = 8, 0.05
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,11 @@ class ExtendedPosterior(Posterior):
         """Refused, since the sampler of partitions can't read the user's code."""
         raise InputError(f"A model that was extended in PyMC has no clusters: {_NO_CLUSTERS}.")
 
+    def _strength_changes(self) -> np.ndarray | None:
+        if not isinstance(self.values, ExtendedCoefficients):
+            return None
+        return strength_changes(self.values, self.contests)
+
     def sensitivity(self) -> pd.DataFrame:
         """Refused, since only the user knows which of the added priors were chosen and which are learnt."""
         raise InputError(
@@ -147,6 +157,7 @@ def posterior_from(model: pm.Model, idata: xr.DataTree, name: str | None, **opti
     """The posterior of a model from `to_pymc`, with the options of its refits. See `from_pymc`."""
     origin, sampled = origin_of(model), sampled_variables(idata)
     _check_same_data(origin, idata)
+    _check_same_model(model, idata)
     in_density = (*model.basic_RVs, *model.potentials)
     added_by_hand = tuple(each.name for each in in_density if each.name not in origin.built_names)
     spec, is_extended = origin.layout.spec, bool(origin.function or added_by_hand)
@@ -196,10 +207,57 @@ def _check_same_data(origin: Origin, idata: xr.DataTree) -> None:
             )
 
 
+def _check_same_model(model: pm.Model, idata: xr.DataTree) -> None:
+    """A trace of this model has no other variables, and has the density that the sampler recorded."""
+    sampled = sampled_variables(idata)
+    known = {*model.named_vars, *(each.name for each in model.value_vars)}
+    if foreign := [str(name) for name in sampled.data_vars if name not in known]:
+        raise InputError(f"The trace is of another model: this one has no {listing(foreign)}. {_SAMPLE_IT}")
+    statistics = idata["sample_stats"].data_vars if "sample_stats" in idata.children else {}
+    recorded = next((statistics[name] for name in ("lp", "logp") if name in statistics), None)
+    if recorded is None or not all(each.name in sampled for each in model.free_RVs):
+        return
+    draws = np.linspace(0, sampled.sizes["draw"] - 1, _DRAWS_CHECKED).astype(int)
+    values = [pt.tensor(dtype=each.dtype, shape=each.type.shape) for each in model.free_RVs]
+    unconstrained = {
+        model.rvs_to_values[each]: _transformed(
+            model, each, value, dict(zip(model.free_RVs, values, strict=True))
+        )
+        for each, value in zip(model.free_RVs, values, strict=True)
+    }
+    density = pytensor.function(
+        values,
+        graph_replace(model.logp(), unconstrained, strict=False),
+        mode="FAST_COMPILE",
+        on_unused_input="ignore",
+        allow_input_downcast=True,
+    )
+    own = [density(*(sampled[each.name].to_numpy()[0, draw] for each in model.free_RVs)) for draw in draws]
+    # A constant may differ, as samplers drop some.
+    if np.ptp(own - recorded.transpose("chain", "draw").to_numpy()[0, draws]) > _DENSITY_TOLERANCE:
+        raise InputError(
+            f"The trace is of another model: its draws don't have the log density that it records. "
+            f"{_SAMPLE_IT}"
+        )
+
+
+def _transformed(model: pm.Model, variable: Any, value: Any, values: dict[Any, Any]) -> Any:
+    """A variable's value as the sampler saw it. Its bounds may depend on the other variables' `values`."""
+    if (transform := model.rvs_to_transforms[variable]) is None:
+        return value
+    return graph_replace(transform.forward(value, *variable.owner.inputs), values, strict=False)
+
+
 def _notes(origin: Origin) -> list[str]:
     notes = [f"The model was extended in PyMC, so it has no clusters: {_NO_CLUSTERS}."]
     if origin.function:
-        notes.append("Its terms are those of the linear predictor, before your function changes that.")
+        notes.append(
+            "Its terms are those of the linear predictor, before your function changes that. Its ranking "
+            "includes the change."
+        )
     if columns := listing(judge_columns(origin.layout, origin.contests)):
-        notes.append(f"Its intervals allow for dependence within {columns} only as far as the model does.")
+        notes.append(
+            f"It no longer allows for the judges in {columns}: its intervals take their answers as "
+            "independent, unless your own code models their tastes."
+        )
     return notes

@@ -18,7 +18,9 @@ import pytensor.tensor as pt
 import xarray as xr
 from pytensor.graph.replace import vectorize_graph
 from pytensor.graph.traversal import ancestors
+from scipy.sparse import csr_array
 
+from bayesbt import limits
 from bayesbt.bayes.pymc_bridge.model import origin_of
 from bayesbt.bayes.trace import SAMPLE
 from bayesbt.design import Contests
@@ -29,6 +31,9 @@ type Predictors = tuple[np.ndarray, np.ndarray]
 
 # A PyTensor function keeps its inputs in shared storage, and Pareto k is computed on several threads.
 _one_at_a_time = threading.Lock()
+
+# Exchangeable levels differ alike at any distance. In a walk over three levels this ratio is √2.
+_MOST_FAR_OVER_NEAR = 1.25
 
 _ONLY_FROM_MATCHES = (
     "The predictor function must treat each match by itself, or it can't forecast others. Read columns with "
@@ -144,6 +149,8 @@ class UserPredictor:
             wanted = [each.name for each in self._variables if not dims.isdisjoint(self._dims(each))]
             redrawn = [each.name for each in self._model.free_RVs if not dims.isdisjoint(self._dims(each))]
             drawn = self._sampled
+            for name in (name for name in redrawn if not _is_independent(self._model[name])):
+                raise _correlated(name, dims)
             if wanted:
                 drawn = pm.sample_posterior_predictive(
                     self._sampled,
@@ -157,10 +164,38 @@ class UserPredictor:
                 _by_draw(drawn if each.name in wanted else self._sampled, each.name)
                 for each in self._variables
             ]
+            self._require_exchangeable(dims, wanted)
         return self._populations[dims]
+
+    def _require_exchangeable(self, dims: frozenset[str], wanted: list[str]) -> None:
+        """Refuse values that are built from one another, as by a cumulative sum: neighbours are alike."""
+        for variable, population in zip(self._variables, self._populations[dims], strict=True):
+            for axis, dim in enumerate(self._dims(variable), 1):
+                if variable.name in wanted and dim in dims and population.shape[axis] > 2:
+                    values = np.moveaxis(population, axis, 1)
+                    near, far = (
+                        np.median(abs(values[:, lag:] - values[:, :-lag])) for lag in (1, values.shape[1] - 1)
+                    )
+                    if far > _MOST_FAR_OVER_NEAR * near:
+                        raise _correlated(variable.name, dims)
 
     def _dims(self, variable: Any) -> tuple[str, ...]:
         return tuple(self._model.named_vars_to_dims.get(variable.name, ()))
+
+
+def _is_independent(variable: Any) -> bool:
+    """Whether a variable's prior draws each value by itself, or only holds their sum at zero."""
+    op = variable.owner.op
+    return getattr(op, "ndim_supp", 0) == 0 or isinstance(op, pm.ZeroSumNormal.rv_type)
+
+
+def _correlated(name: str, dims: frozenset[str]) -> InputError:
+    return InputError(
+        f"The fixtures have a new level of {listing(sorted(dims))}, but the prior of {name} ties its values "
+        "to "
+        "one another, so a new one can't be drawn by itself. Give the fixtures a level that was fitted, or "
+        "use a model file's walk."
+    )
 
 
 def _by_draw(group: xr.Dataset, name: str) -> np.ndarray:
@@ -210,5 +245,29 @@ class ExtendedCoefficients(Coefficients):
         return self.function(eta, self._numbers_for(eta), contests, unseen, seed), extras
 
     def _numbers_for(self, eta: np.ndarray) -> np.ndarray:
-        """A single draw may have been repeated, to integrate over what it doesn't know."""
-        return np.resize(self.numbers, len(eta))
+        """A few draws may have been repeated, to integrate over what it doesn't know."""
+        return self.numbers.repeat(len(eta) // len(self.numbers))
+
+
+def strength_changes(values: ExtendedCoefficients, contests: Contests) -> np.ndarray:
+    """The (draws, teams) strengths that best explain how the function changes the first side's advantage.
+
+    They are fitted by least squares over the training matches, beside a constant for playing at home. So what
+    the function adds for a team counts in full, and what it adds for a match counts as the team has met it.
+    """
+    layout, weight = values.layout, values.layout.weight(contests)
+    sides, teams = layout.locate(contests).codes, len(layout.teams)
+    limits.require_at_most(teams, limits.DENSE_COEFFICIENTS, "teams on the board of an extended model")
+    columns = np.column_stack([sides, np.full(len(sides), teams)])
+    entries = np.column_stack([np.ones(len(sides)), -np.ones(len(sides)), contests.at_home])
+    design = csr_array(
+        (entries.ravel(), columns.ravel(), 3 * np.arange(len(sides) + 1)), (len(sides), teams + 1)
+    )
+    weighted, totals, start = (design * weight[:, None]).tocsr(), np.zeros((len(values.draws), teams + 1)), 0
+    parts = (each.in_parts(contests, "error", with_errors=False) for each in (values, values.linear))
+    for (changed, _), (linear, _) in zip(*parts, strict=True):
+        # A goal model's advantage is the first side's log goals less the second's.
+        advantage = (changed - linear) @ np.array([1.0, -1.0])[: layout.family.predictors]
+        totals += advantage @ weighted[start : start + advantage.shape[1]]
+        start += advantage.shape[1]
+    return (totals @ np.linalg.pinv((design.T @ weighted).toarray(), hermitian=True))[:, :teams]

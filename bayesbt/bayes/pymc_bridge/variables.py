@@ -12,6 +12,7 @@ from pymc.distributions.transforms import ZeroSumTransform
 from bayesbt.bayes.priors import Absolute, Prior, PriorPart
 from bayesbt.design import Block, Layout
 from bayesbt.families.base import Tensor
+from bayesbt.spec.terms import TAIL_DEGREES
 
 
 def add_coefficients(layout: Layout, prior: Prior) -> Tensor:
@@ -33,22 +34,29 @@ def chosen_priors(prior: Prior) -> dict[str, str]:
         chosen["gaps"] = "thresholds"
     for part in prior.parts:
         if not isinstance(part.scale, str):
-            term = prior.names.of(part.block, "level" if part.role == "level" else "")
+            term = prior.names.of(part.block, "" if part.role == "values" else part.role)
             chosen[term if _is_centred(part.block, prior) else part.local or part.name] = term
     return chosen
 
 
 def _is_centred(block: Block, prior: Prior) -> bool:
     part, *others = prior.parts_of(block)
-    return not (others or part.local or block.index.periods > 1 or isinstance(part.scale, str))
+    return not (
+        others or part.local or part.is_heavy_tailed or block.index.periods > 1 or isinstance(part.scale, str)
+    )
 
 
 def _term(block: Block, prior: Prior, scales: dict[str, Tensor]) -> Tensor:
     name, dims, parts = prior.names.of(block), tuple(prior.names.coords(block)), prior.parts_of(block)
     if _is_centred(block, prior):
         return _variable(name, parts[0], float(parts[0].scale), dims)
-    values = [_scaled(part, prior, scales, () if part.role == "level" else dims) for part in parts]
-    return pm.Deterministic(name, sum(values[1:], values[0]), dims=dims)
+    if parts[-1].is_heavy_tailed:
+        values = _scaled(parts[-1], prior, scales, dims)
+        for origins in parts[:-1]:
+            values += pm.Normal(origins.name, 0, origins.scale, shape=origins.size)[origins.groups]
+        return pm.Deterministic(name, values - values.mean() if block.sums_to_zero else values, dims=dims)
+    scaled = [_scaled(part, prior, scales, () if part.role == "level" else dims) for part in parts]
+    return pm.Deterministic(name, sum(scaled[1:], scaled[0]), dims=dims)
 
 
 def _scaled(part: PriorPart, prior: Prior, scales: dict[str, Tensor], dims: tuple[str, ...]) -> Tensor:
@@ -58,6 +66,9 @@ def _scaled(part: PriorPart, prior: Prior, scales: dict[str, Tensor], dims: tupl
         bounded_by_slab = local_scale / pt.sqrt(1 + (local_scale / prior.weak_sd) ** 2)
         values = pm.Normal(part.name, dims=dims) * bounded_by_slab
         return values - values.mean() if part.sums_to_zero else values
+    if part.is_heavy_tailed:
+        unit_scale = (1 - 2 / TAIL_DEGREES) ** 0.5
+        return scale * pm.StudentT(part.name, nu=TAIL_DEGREES, sigma=unit_scale, dims=dims)
     values = scale * _variable(part.name, part, 1.0, dims)
     if (periods := part.block.index.periods) == 1:
         return values

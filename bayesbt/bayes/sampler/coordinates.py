@@ -4,14 +4,14 @@ Each part of the prior gets coordinates y, and rows of linear combinations that 
 coefficients. The y are chosen to be nearly independent in the posterior. The choice affects speed alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from bayesbt.bayes.priors import Absolute, Prior, PriorPart
-from bayesbt.bayes.sampler.density import Space, penalties_of
+from bayesbt.bayes.sampler.density import STUDENT, Space, penalties_of
 from bayesbt.design import Block, Layout
 
 # The work entry that holds the constant 1.
@@ -51,7 +51,9 @@ class _Builder:
         }
         self.entries["gaps"] = self._positives(prior.gaps, prior.weak_sd)
         self.first_y = 1 + len(self.positive_sd)
-        count = len(prior.parameters) + sum(p.size - (p.sums_to_zero and not p.local) for p in prior.parts)
+        count = len(prior.parameters) + sum(
+            p.size - (p.sums_to_zero and not p.is_centred_later) for p in prior.parts
+        )
         self.scale_entry, self.local_entry = np.full((2, count), _ONE, np.uint32)
         self.is_normal = np.ones(count)
         self.unit_precision, self.slab_precision, self.data_precision = np.zeros((3, count))
@@ -121,9 +123,12 @@ class _Builder:
     def _block(self, block: Block) -> np.ndarray:
         parts = self.prior.parts_of(block)
         for part in parts:
-            self.entries[part.name] = self._horseshoe(part) if part.local else self._part(part)
+            lay_out = self._student if part.is_heavy_tailed else self._horseshoe if part.local else self._part
+            self.entries[part.name] = lay_out(part)
         values = self.entries[parts[-1].name]
-        if parts[-1].local and parts[-1].sums_to_zero:
+        if parts[0].role == "origins":
+            values = self._plus(values, self.entries[parts[0].name][parts[0].groups], 1.0)
+        if parts[-1].is_centred_later:
             values = self._plus(values, self._combine(values, 1 / len(values)), -1.0)
         if parts[0].role == "level":
             return self._plus(values, self.entries[parts[0].name], 1.0)
@@ -151,9 +156,19 @@ class _Builder:
         self.slab_precision[y - self.first_y] = self.prior.weak_sd**-2
         return y
 
+    def _student(self, part: PriorPart) -> np.ndarray:
+        first, (entry, factor) = self.next_y, self._scale(part.scale)
+        values = self._mean_apart(replace(part, sums_to_zero=False), self.information[part.block.span])
+        self.is_normal[np.arange(first, self.next_y) - self.first_y] = 0
+        self.penalties.append((values[0], part.size, entry, len(self.weights), STUDENT))
+        self.weights = np.append(self.weights, factor)
+        return values
+
     def _part(self, part: PriorPart) -> np.ndarray:
         information = self.information[part.block.span]
         first = self.next_y
+        if part.role == "origins":
+            return self._coordinates(np.zeros(part.size), part.scale)
         if part.differences is not None:
             # Later steps can undo an earlier one, so each is known far less well than its diagonal says.
             return self._coordinates(np.zeros(part.size), part.scale)

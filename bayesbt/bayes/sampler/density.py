@@ -15,10 +15,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesbt._runtime.compiling import entry, inner
+from bayesbt.spec.terms import TAIL_DEGREES
 
 # A half-normal parameter is a softplus of u that bends at this share of its sd. On a log scale its
 # posterior would end in a wall.
 KNEE = 0.25
+# The kind of a row of `Space.penalties` that stands for Student's t. Its one weight multiplies its scale.
+STUDENT = 2
 
 
 class Space(NamedTuple):
@@ -36,7 +39,7 @@ class Space(NamedTuple):
         starts: With `sources` and `factors`, the linear combinations as the rows of a CSR matrix.
         coefficients: The work entries that are the model's coefficients.
         penalties: For each J, its first work entry, its size, its scale's entry, its place in `weights`, and
-            whether its pairs are weighted.
+            its kind: 1 if its pairs are weighted, 0 if not, or `STUDENT`.
         weights: For each J, the factors of the pairs and of the norm, the zeros' weights, the pairs' weights.
     """
 
@@ -111,6 +114,14 @@ def log_prior(space: Space, u: np.ndarray, scratch: np.ndarray, out: np.ndarray)
     for k in range(len(space.penalties)):
         first, size, scale = space.penalties[k, 0], space.penalties[k, 1], space.penalties[k, 2]
         weights, is_weighted = space.weights[space.penalties[k, 3] :], space.penalties[k, 4] > 0
+        if space.penalties[k, 4] == STUDENT:
+            spread = (TAIL_DEGREES - 2) * (weights[0] * work[scale]) ** 2
+            for r in range(first, first + size):
+                total -= (TAIL_DEGREES + 1) / 2 * np.log1p(work[r] ** 2 / spread)
+                pull = (TAIL_DEGREES + 1) * work[r] / (spread + work[r] ** 2)
+                gradient[r] -= pull
+                gradient[scale] += pull * work[r] / work[scale]
+            continue
         value = _penalty(work[first : first + size], weights, is_weighted, scratch) / work[scale]
         total -= value
         gradient[scale] += value / work[scale]

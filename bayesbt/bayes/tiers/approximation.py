@@ -4,7 +4,7 @@ Shrunk terms get normal priors as stand-ins for their own. The likelihood is exp
 under those, which is finite under separation and lies where the partitions' posterior does.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,11 +12,15 @@ import numpy as np
 from bayesbt.design import Block, Contests, Layout
 from bayesbt.design.likelihood import Likelihood, likelihood_of
 from bayesbt.results.coefficients import Coefficients
+from bayesbt.results.intervals import INTERVAL
 from bayesbt.solver.curvature import gaussian_with_prior
+from bayesbt.solver.judges import count_judges, judge_columns
 from bayesbt.solver.quadratic import weak_prior
+from bayesbt.solver.sandwich import allow_for_judges, widening
 
 _MOST_STEPS = 60
 _TOLERANCE = 1e-3
+_NO_INFORMATION = 1e-8
 
 
 class GaussianLikelihood(NamedTuple):
@@ -30,19 +34,26 @@ class GaussianLikelihood(NamedTuple):
         """The log-likelihood of each row."""
         return ((self.shift - values @ self.precision / 2) * values).sum(axis=1)
 
-    def with_design_effects(self, effects: np.ndarray) -> "GaussianLikelihood":
-        """The likelihood if each value's variance is this many times as large.
+    def with_judges(self, excess: np.ndarray, judges: int) -> "GaussianLikelihood":
+        """The likelihood if its score's covariance is `excess` more than its precision.
 
-        The least of the effects divides the information. The rest of each is independent noise in its value.
+        Relative to the precision, that covariance has a few large eigenvalues where many judges lean one way,
+        and a bulk that sampling spreads out (Marchenko and Pastur, 1967). A small one among the bulk would
+        pass for information, so none counts as less than the bulk's mean, or than 1.
         """
-        least = effects.min()
-        information = self.precision.diagonal()
-        noise_variance = (effects - least) / np.where(information > 0, information, np.inf)
-        divisor = least * np.eye(len(effects)) + self.precision * noise_variance
-        precision = np.linalg.solve(divisor, self.precision)
-        return GaussianLikelihood(
-            (precision + precision.T) / 2, np.linalg.solve(divisor, self.shift), self.centre
-        )
+        information, axes = np.linalg.eigh(self.precision)
+        is_informed = information > _NO_INFORMATION * information.max()
+        if not is_informed.any():
+            return self
+        root = axes[:, is_informed] * np.sqrt(information[is_informed])
+        standardise = axes[:, is_informed] / np.sqrt(information[is_informed])
+        effects, directions = np.linalg.eigh(np.eye(root.shape[1]) + standardise.T @ excess @ standardise)
+        bulk, edge = len(effects), (1 + np.sqrt(len(effects) / max(judges - 1, 1))) ** 2
+        while bulk > 1 and effects[bulk - 1] > edge * effects[: bulk - 1].mean():
+            bulk -= 1
+        effects = np.maximum(effects, max(effects[:bulk].mean(), 1))
+        discounted = root @ (directions / effects) @ directions.T
+        return GaussianLikelihood(discounted @ root.T, discounted @ (standardise.T @ self.shift), self.centre)
 
 
 @dataclass(frozen=True)
@@ -54,6 +65,18 @@ class JointMode:
     prior_mean: np.ndarray
     prior: np.ndarray
     likelihood: Likelihood
+    # What judges add to the covariance, and how many they are.
+    excess: np.ndarray | None = None
+    judges: int = 0
+
+    def with_judges(self, layout: Layout, contests: Contests) -> Self:
+        """The same with the whole sandwich, if these matches have judges to allow for."""
+        if not (judges := judge_columns(layout, contests)):
+            return self
+        sandwich = allow_for_judges(layout, contests, judges, self.mode, self.covariance)
+        for_t_interval = float(np.median(widening(sandwich.degrees_of_freedom, INTERVAL)))
+        excess = for_t_interval**2 * (sandwich.covariance - self.covariance)
+        return replace(self, excess=excess, judges=min(count_judges(judges).values()))
 
     @classmethod
     def around(cls, posterior: Coefficients, contests: Contests, scale: float) -> Self:
@@ -93,7 +116,10 @@ class JointMode:
         eigenvalues, directions = np.linalg.eigh(posterior - self.prior[among])
         precision = directions * eigenvalues.clip(0) @ directions.T
         centre = self.mode[positions]
-        return GaussianLikelihood(precision, (precision + self.prior[among]) @ centre, centre)
+        found = GaussianLikelihood(precision, (precision + self.prior[among]) @ centre, centre)
+        if self.excess is None:
+            return found
+        return found.with_judges(posterior @ self.excess[among] @ posterior, self.judges)
 
 
 def _has_level(block: Block) -> bool:

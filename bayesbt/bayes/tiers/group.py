@@ -30,7 +30,6 @@ class Group:
         positions: Where the values lie among all coefficients.
         oversampling: How many Gaussian draws are made for each that is kept for the exact likelihood. At 0
             the Gaussian approximation stands.
-        design_effects: How many times the matches overstate their information about each value.
     """
 
     expansion: JointMode
@@ -38,7 +37,6 @@ class Group:
     prior: ChainPrior
     separation: Separation
     oversampling: int
-    design_effects: np.ndarray
 
     def draw_tiers(self, draws: int, effort: int, rng: np.random.Generator) -> Draws:
         """Partitions and their values, given that there are tiers."""
@@ -70,7 +68,7 @@ class Group:
 
     @cached_property
     def _gaussian(self) -> GaussianLikelihood:
-        return self.expansion.likelihood_in(self.positions).with_design_effects(self.design_effects)
+        return self.expansion.likelihood_in(self.positions)
 
     @cached_property
     def _others(self) -> Others:

@@ -49,7 +49,6 @@ def cluster_posterior(
     values: Coefficients,
     contests: Contests,
     seed: int = 0,
-    design_effects: Mapping[str, float | np.ndarray] | None = None,
     settings: PartitionPrior | None = None,
 ) -> dict[str, Clusters]:
     """The clusters of each term with one value for each team. Past the limits, a warning and no terms.
@@ -58,8 +57,6 @@ def cluster_posterior(
         values: The posterior's draws. They give the layout, a starting point and the teams' ranks.
         contests: The training matches.
         seed: Fixes the chains.
-        design_effects: For any term, how many times the matches overstate their information about it,
-            because judges repeat: one number, or one for each team.
         settings: A prior in place of the model's.
 
     Returns:
@@ -72,14 +69,13 @@ def cluster_posterior(
     if _excess(layout, len(blocks)):
         note(*notes_on_clusters(layout, {}))
         return {}
-    contests, _ = collapsed(contests, dated=layout.spec.needs_dates)
+    judged, (contests, _) = contests, collapsed(contests, dated=layout.spec.needs_dates)
     scale = settings.scale or default_scale(layout, contests)
-    expansion = JointMode.around(values, contests, scale)
+    expansion = JointMode.around(values, contests, scale).with_judges(layout, judged)
     found = {}
     for block in track(blocks, "Clustering", len(blocks)):
         rng = np.random.default_rng([seed, zlib.crc32(block.name.encode())])
-        effects = np.broadcast_to((design_effects or {}).get(block.name, 1.0), block.size)
-        found[block.name] = _cluster(block, values, contests, expansion, settings, scale, effects, rng)
+        found[block.name] = _cluster(block, values, contests, expansion, settings, scale, rng)
     note(*notes_on_clusters(layout, found))
     return found
 
@@ -119,7 +115,6 @@ def _cluster(
     expansion: JointMode,
     settings: PartitionPrior,
     scale: float,
-    design_effects: np.ndarray,
     rng: np.random.Generator,
 ) -> Clusters:
     """One term's clusters. The run is made longer until it converges or would cost too much."""
@@ -130,14 +125,12 @@ def _cluster(
     # Visiting teams in order of their estimates keeps the draws free of their names.
     order = np.argsort(expansion.mode[block.span], kind="stable")
     parts = [order[group_of[order] == group] for group in range(group_of.max() + 1)]
-    oversampling = _oversampling(layout, contests, len(parts)) if (design_effects == 1).all() else 0
+    oversampling = _oversampling(layout, contests, len(parts)) if expansion.excess is None else 0
     groups = []
     for part in parts:
         prior = prior_for(settings, len(part), scale, has_zero)
         separation = Separation(settings.separation, prior.zero)
-        groups.append(
-            Group(expansion, block.start + part, prior, separation, oversampling, design_effects[part])
-        )
+        groups.append(Group(expansion, block.start + part, prior, separation, oversampling))
 
     for effort in EFFORTS:
         by_part = [group.draw_tiers(settings.draws, effort, rng) for group in groups]

@@ -1,6 +1,6 @@
 """How much the clusters owe to the prior on partitions, found by clustering again under other priors."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,6 @@ def partition_sensitivity(
     values: Coefficients,
     contests: Contests,
     seed: int,
-    design_effects: Mapping[str, float | np.ndarray] | None = None,
 ) -> pd.DataFrame:
     """Three rows for each term of `found`, which `cluster_posterior` made from the other arguments.
 
@@ -32,7 +31,7 @@ def partition_sensitivity(
     priors = (
         _other_priors(settings, settings.scale or default_scale(values.layout, contests)) if found else []
     )
-    others = [cluster_posterior(values, contests, seed, design_effects, prior) for prior in priors]
+    others = [cluster_posterior(values, contests, seed, prior) for prior in priors]
     rows = [row for term, own in found.items() for row in _rows(own, [other[term] for other in others])]
     return pd.DataFrame(rows, columns=["term", "label", "prior", "diagnosis"]).astype({"prior": float})
 
