@@ -32,6 +32,8 @@ _PILOT_RIDGE = 0.01
 _ROWS_WORTH_COLLAPSING = 5_000
 # With more coefficients than this outside the penalty, sparse algebra is faster.
 _MOST_SMOOTH_FOR_DENSE = 400
+# Heavy tails take many solves, and need no factor, so conjugate gradients win sooner.
+_MOST_HEAVY_FOR_DENSE = 200
 _MOST_VARIANCE_STEPS = 300
 # A nuisance is held by a prior this many times as wide as the weak one, which leaves other estimates alone.
 _NEARLY_FLAT = 40
@@ -220,10 +222,9 @@ class Problem:
         if self._algebra is None or self._algebra.penalty is not penalty:
             parts = self.likelihood, self.quadratic, penalty, self.state, self.random.term_of
             size, zero_sums = self.layout.size, self.layout.zero_sums
-            penalised = (
-                len(penalised_coefficients(penalty, zero_sums)) if size > _MOST_SMOOTH_FOR_DENSE else 0
-            )
-            if size - penalised > _MOST_SMOOTH_FOR_DENSE:
+            penalised = len(penalised_coefficients(penalty, zero_sums)) if size > _MOST_HEAVY_FOR_DENSE else 0
+            by_gradients = self.random.heavy and not self.random.iterates and not penalised
+            if size - penalised > (_MOST_HEAVY_FOR_DENSE if by_gradients else _MOST_SMOOTH_FOR_DENSE):
                 from bayesbt.solver.sparse import SparseAlgebra
 
                 self._algebra = SparseAlgebra(*parts, zero_sums)

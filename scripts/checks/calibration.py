@@ -1,6 +1,6 @@
 """Do the boards' intervals and the tiers hold? No truth here is drawn from the package's priors.
 
-    python scripts/checks/calibration.py [intervals] [advice] [tiers] [--only WORDS] [--seed N] [--share X]
+    python scripts/checks/calibration.py [PART ...] [--only WORDS] [--seed N] [--share X]
 
 The grid and its numbers of tables are fixed below. Seed 1 is reported, and others served for development.
 It exits with 1 if a target is missed.
@@ -12,14 +12,18 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import designs
 import numpy as np
 import pandas as pd
+import rating_designs
 import tier_designs
 from designs import Study
 from joblib import Parallel, delayed
+
+import bayesbt as bt
 
 LEAST_COVERAGE, LEAST_FOR_THE_LEADER, MOST_FALSE_TIERS, LARGEST_TIE_GAP = 0.89, 0.80, 0.03, 0.07
 SHAPES = ("normal", "skewed", "outlier")
@@ -172,14 +176,40 @@ def tiers(options: argparse.Namespace) -> Iterator[bool]:
             yield table["gap"].abs().max() <= LARGEST_TIE_GAP
 
 
+def ratings(options: argparse.Namespace) -> Iterator[bool]:
+    print("Design | cover | width")
+    for name, measure in rating_designs.GRID.items():
+        if options.only in name:
+            cover, width = np.mean(repeated(measure, name, 40, options), axis=0)
+            print(f"{name} | {cover:.1%} | {width:.2f}", flush=True)
+            yield cover >= LEAST_COVERAGE
+
+
+def early(_: argparse.Namespace) -> Iterator[bool]:
+    """Real leagues: the rest of each season, forecast from its first five rounds."""
+    scores = []
+    for league, year in product(("D1", "E0"), range(2015, 2025)):
+        matches = bt.read_matches(f"football-data/{league}/{year}").sort_values("date", kind="stable")
+        played = 5 * matches["home"].nunique() // 2
+        rest = matches[played:]
+        outcome = 1 - np.sign(rest["home_goals"] - rest["away_goals"]).to_numpy(int)
+        forecasts = (model.fit(matches[:played]).predict(rest) for model in (designs.RANKING, designs.FREE))
+        chances = (each[["p_home", "p_draw", "p_away"]].to_numpy() for each in forecasts)
+        scores.append([-np.log(each[np.arange(len(rest)), outcome]).mean() for each in chances])
+    ranking, free = np.mean(scores, axis=0)
+    print(f"Log score | ranking {ranking:.3f} | free abilities {free:.3f} | equal chances {np.log(3):.3f}")
+    yield ranking < np.log(3)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (intervals, advice, tiers)}
+    parts = {part.__name__: part for part in (intervals, advice, tiers, ratings, early)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", choices=parts)
     parser.add_argument("--only", default="", help="the designs whose names hold these words")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--share", type=float, default=1.0, help="of the tables, for a quick look")
     options = parser.parse_args()
+    logging.getLogger("bayesbt").setLevel(logging.ERROR)
     missed = [name for name in options.parts or parts if not all(list(parts[name](options)))]
     sys.exit(f"Missed: {', '.join(missed)}" if missed else 0)
 
