@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from bayesbt import limits
+from bayesbt._runtime.covariance import covariance_root
 from bayesbt.design import Contests
 from bayesbt.penalized.over_sds import OverSds
 from bayesbt.penalized.path import Path
@@ -27,7 +28,6 @@ from bayesbt.solver.sandwich import (
     MOST_FOR_SANDWICH,
     allow_for_judges,
     allow_for_judges_at_scale,
-    covariance_root,
     widening,
 )
 

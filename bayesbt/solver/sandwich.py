@@ -25,6 +25,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bayesbt._runtime.covariance import covariance_root
 from bayesbt.design import Contests, Layout
 from bayesbt.design.collapse import collapsed
 from bayesbt.design.likelihood import Likelihood, evaluate, hessian_times, likelihood_of
@@ -225,15 +226,6 @@ def widening(degrees_of_freedom: np.ndarray, level: float) -> np.ndarray:
 
     upper_tail = (1 + level) / 2
     return stdtrit(degrees_of_freedom, upper_tail) / ndtri(upper_tail)
-
-
-def covariance_root(covariance: np.ndarray) -> np.ndarray:
-    """A (coefficients, rank) matrix R with R Rᵀ = covariance, which ties and zero sums make singular."""
-    sd = np.sqrt(covariance.diagonal().clip(0))
-    scale = np.where(sd > 0, sd, 1)
-    eigenvalues, eigenvectors = np.linalg.eigh(covariance / np.outer(scale, scale))
-    kept = eigenvalues > 1e-13 * len(covariance)
-    return sd[:, None] * eigenvectors[:, kept] * np.sqrt(eigenvalues[kept])
 
 
 def _rows_at(estimate: np.ndarray, layout: Layout, contests: Contests) -> _Rows:

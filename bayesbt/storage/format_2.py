@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xarray import DataTree
 
-from bayesbt.solver.sandwich import covariance_root
+from bayesbt._runtime.covariance import covariance_root
 from bayesbt.storage.arrays import read_array
 
 type Json = dict[str, Any]
