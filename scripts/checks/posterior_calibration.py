@@ -20,7 +20,6 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy import stats
-from scipy.special import expit
 
 import bayesbt as bt
 from bayesbt.design import prepare
@@ -61,7 +60,7 @@ def ordinal_fused(rng: np.random.Generator, rounds: int) -> League:
     home = rng.normal(0, 2.5) + scales[0] * fused(rng, (TEAMS - 1) / 2)
     ability = scales[1] * fused(rng, TEAMS / 2)
     lead = home[first] + ability[first] - ability[second]
-    below = expit(lead[:, None] + np.r_[thresholds, -thresholds[::-1]])
+    below = stats.logistic.cdf(lead[:, None] + np.r_[thresholds, -thresholds[::-1]])
     outcome = 1 + (rng.random((len(lead), 1)) > below).sum(axis=1)
     if outcome.max() <= 3 or outcome.min() >= 3:
         # The package refuses a table in which one side never wins. Selecting on results keeps ranks uniform.
@@ -107,6 +106,7 @@ def heavy_tails(rng: np.random.Generator, rounds: int) -> League:
     first, second, fixtures = round_robins(TEAMS, rounds)
     sd = np.abs(rng.normal(0, 2, 1))
     ability = sd * rng.standard_t(3, TEAMS) / np.sqrt(3)
+    ability -= ability.mean()
     outcome = 1 + (rng.logistic(size=len(first)) > ability[first] - ability[second])
     return bt.load_model("ranking"), {"ability": ability, "ability_sd": sd}, fixtures.assign(outcome=outcome)
 
