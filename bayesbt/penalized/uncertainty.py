@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 
 _MOST_DEBIASING_STEPS = 8
 _LONGEST_STEP = 1.5  # in standard errors
+# With fewer matches for each coefficient, the maximum's overshoot is worse than one long step's error.
+_MATCHES_TO_GO_ON = 10
 
 
 @dataclass(frozen=True)
@@ -211,6 +213,7 @@ def _debiased(path: Path, row: int, contests: Contests) -> tuple[np.ndarray, "Ga
         # The statistic is about χ² if the start is the truth: this is its mean and two sds.
         # One value that is far off drowns in that sum, so the largest step is bounded too.
         longest = np.abs(step / np.sqrt(gaussian.variances() + 1e-300)).max()
-        if score_statistic <= dimensions + 2 * np.sqrt(2 * dimensions) and longest <= _LONGEST_STEP:
+        is_far = longest > _LONGEST_STEP and contests.weight.sum() >= _MATCHES_TO_GO_ON * dimensions
+        if score_statistic <= dimensions + 2 * np.sqrt(2 * dimensions) and not is_far:
             break
     return path.draws[row], gaussian

@@ -101,9 +101,8 @@ def against_evalica() -> Iterator[dict]:
 
 def against_no_penalty() -> Iterator[dict]:
     table = bt.read_matches(votes(30_000, 300))
-    fused, plain = (
-        partial(bt.load_model(name).fit, table, select="bic") for name in ("ranking-tiers", "ranking")
-    )
+    models = bt.load_model("ranking-tiers"), bt.Model(ability=bt.TeamTerm())
+    fused, plain = (partial(model.fit, table, select="bic") for model in models)
     yield race("Fused path, 300 teams", best_of(fused), best_of(plain), "bayesbt, unpenalised")
 
 

@@ -101,3 +101,9 @@ def test_after_a_lasso_an_outlier_s_interval_reaches_it():
     table, model, truth, _ = designs.after_lasso(np.random.default_rng(0))
     debiased, plain = model.fit(table, lam=30).uncertainty.centre, FREE.fit(table).values.draws[0]
     assert debiased[truth.argmax()] == pytest.approx(plain[truth.argmax()], abs=0.3)
+
+
+def test_with_few_matches_for_each_coefficient_debiasing_stops_short_of_the_maximum():
+    table = designs.in_rounds("normal", 40, 12, np.random.default_rng(0)).table
+    debiased = bt.load_model("ranking-tiers").fit(table, lam=5).uncertainty.centre
+    assert debiased.std() < 0.9 * FREE.fit(table).values.draws[0].std()
