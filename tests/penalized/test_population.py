@@ -103,7 +103,11 @@ def test_after_a_lasso_an_outlier_s_interval_reaches_it():
     assert debiased[truth.argmax()] == pytest.approx(plain[truth.argmax()], abs=0.3)
 
 
-def test_with_few_matches_for_each_coefficient_debiasing_stops_short_of_the_maximum():
-    table = designs.in_rounds("normal", 40, 12, np.random.default_rng(0)).table
-    debiased = bt.load_model("ranking-tiers").fit(table, lam=5).uncertainty.centre
-    assert debiased.std() < 0.9 * FREE.fit(table).values.draws[0].std()
+@pytest.mark.parametrize(("rounds", "goes_on"), [(12, False), (30, True)])
+def test_a_long_debiasing_step_is_repeated_only_where_matches_are_many(rounds, goes_on, monkeypatch):
+    table = designs.in_rounds("normal", 40, rounds, np.random.default_rng(0)).table
+    centres = []
+    for longest in (0, np.inf):
+        monkeypatch.setattr("bayesbt.penalized.uncertainty._LONGEST_STEP", longest)
+        centres.append(bt.load_model("ranking-tiers").fit(table, lam=5).uncertainty.centre)
+    assert np.array_equal(*centres) != goes_on
