@@ -108,7 +108,9 @@ def _by_newton_steps(
         path, row, _ = recipe.run(layout, contests, jobs)
     nodes = OverSds.at(path, row, contests)
     steps = [left_out(each, [row], contests) for each in (nodes.paths(path, row) if nodes else [path])]
-    eta, extras, probabilities = (np.concatenate(parts) for parts in [*zip(*steps, strict=True)][:3])
+    eta = np.concatenate([step.eta for step in steps])
+    extras = np.concatenate([step.extras for step in steps])
+    probabilities = np.concatenate([step.probabilities for step in steps])
     accurate = np.all([step.accurate for step in steps], axis=0)
     if not len(wanted := np.flatnonzero(accurate & targets[contests.row])):
         return none, []

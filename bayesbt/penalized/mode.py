@@ -216,12 +216,12 @@ class Mode(Fit):
             raise InputError("A penalised fit has no standard errors. Use bootstrap() or unpenalized().")
         if self._inference is None:
             errors = self.uncertainty.errors_of(self.values.draws[0])
-            if self._has_classical_errors:
-                given_sds = Uncertainty.given_selection(
-                    self.path, self.row, self._training(None)
-                ).standard_errors
-                for span in (self.layout.extras, *(b.span for b in self.layout.blocks if not b.term.random)):
-                    errors[span] = given_sds[span]
+            is_fixed = np.ones(len(errors), bool)
+            for block in self.layout.blocks:
+                is_fixed[block.span] = not block.term.random
+            if is_fixed.any() and self._has_classical_errors:
+                given_sds = Uncertainty.given_selection(self.path, self.row, self._training(None))
+                errors[is_fixed] = given_sds.standard_errors[is_fixed]
             self._inference = Inference(errors, marginal_loglik(self.path, self.row, self._training(None)))
         return self._inference
 

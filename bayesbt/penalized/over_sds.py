@@ -6,6 +6,7 @@ are evenly spaced quantiles of that posterior, so nothing here is random.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from bayesbt.design import Contests
 from bayesbt.penalized.path import Path
 from bayesbt.results.coefficients import MOST_ESTIMATES, Coefficients
 from bayesbt.solver.curvature import log_determinant_of_free
-from bayesbt.solver.penalty import NO_PENALTY
+from bayesbt.solver.penalty import NO_PENALTY, Penalty
 from bayesbt.solver.variance import CEILING
 
 NODES = MOST_ESTIMATES
@@ -84,7 +85,12 @@ class _Search:
         self._problem = problem = path.problem_at(row, contests)
         self.data_shares = problem.random.data_shares()
         self._path, self._row, self._lam = path, row, float(path.lams[row]) * path.has_penalty
-        self._penalty = path.penalty_at(row, contests) if self._lam else NO_PENALTY
+        self._contests = contests
+
+    @cached_property
+    def _penalty(self) -> Penalty:
+        """Adaptive weights take a pilot fit, which is spared if every sd counts as known."""
+        return self._path.penalty_at(self._row, self._contests) if self._lam else NO_PENALTY
 
     def mode_at(self, variances: np.ndarray) -> np.ndarray:
         """The joint mode, given these variances."""

@@ -102,11 +102,8 @@ class Uncertainty:
     def _with_judges(self, path: Path, row: int, contests: Contests) -> Self:
         if not (judges := judge_columns(path.layout, contests)):
             return self
-        given, gaussian, dispersion = (
-            (path.layout, contests, judges, self.centre),
-            self.gaussian,
-            _dispersion(path, row),
-        )
+        given = path.layout, contests, judges, self.centre
+        gaussian, dispersion = self.gaussian, _dispersion(path, row)
         if path.layout.size <= MOST_FOR_SANDWICH:
             whole = allow_for_judges(*given, gaussian.covariance(), dispersion=dispersion)
             root, inflation = covariance_root(whole.covariance), np.zeros(path.layout.size)
@@ -212,8 +209,8 @@ def _debiased(path: Path, row: int, contests: Contests) -> tuple[np.ndarray, "Ga
         path = replace(path, solutions=path.solutions._replace(x=values))
         # The statistic is about χ² if the start is the truth: this is its mean and two sds.
         # One value that is far off drowns in that sum, so the largest step is bounded too.
-        longest = np.abs(step / np.sqrt(gaussian.variances() + 1e-300)).max()
-        is_far = longest > _LONGEST_STEP and contests.weight.sum() >= _MATCHES_TO_GO_ON * dimensions
+        has_many = contests.weight.sum() >= _MATCHES_TO_GO_ON * dimensions
+        is_far = has_many and np.abs(step / np.sqrt(gaussian.variances() + 1e-300)).max() > _LONGEST_STEP
         if score_statistic <= dimensions + 2 * np.sqrt(2 * dimensions) and not is_far:
             break
     return path.draws[row], gaussian

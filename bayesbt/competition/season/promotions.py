@@ -83,10 +83,12 @@ def _final_order(rows: pd.DataFrame) -> list[str]:
 
 def _leaving_places(rules: Tournament | None, year: int, size: int) -> tuple[set[int], set[int]]:
     """The places, from 0, from which a team leaves the league, and those from which it may."""
-    then = None if rules is None else load_tournament(rules, season=year)
+    if rules is None:
+        return set(), set()
+    then = load_tournament(rules, season=year)
     certain, possible = set(), set()
-    for name, places in then.zones.items() if then else ():
-        if then and name.startswith(("relegation", "promotion")):
+    for name, places in then.zones.items():
+        if name.startswith(("relegation", "promotion")):
             own = {(place - 1 if place > 0 else place) % size for place in places if isinstance(place, int)}
             certain |= own if name in ("relegation", "promotion") else set()
             possible |= own | ({int(slot) - 1 for slot in then.slots} if WINNER in places else set())
